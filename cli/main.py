@@ -1,0 +1,122 @@
+"""The `ida-nmt` command."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+from ida_nmt_cli.options import flags_of, project_flags
+
+import ida_nmt
+from ida_nmt.corpus.plain import decode_lines
+from ida_nmt.report import tables
+from ida_nmt.stages.adapt import AdaptSettings
+from ida_nmt.stages.common import Result
+from ida_nmt.stages.evaluate import EvaluateSettings
+from ida_nmt.stages.filter import FilterSettings
+from ida_nmt.stages.fisher import FisherSettings
+from ida_nmt.stages.translate import TranslateSettings, translations
+from ida_nmt.workspace.progress import console, log
+
+
+class _ConsoleHandler(logging.Handler):
+    """Writes through the progress bars' console, so that lines appear above a running bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = "Warning: " if record.levelno >= logging.WARNING else ""
+        console.out(warning + record.getMessage(), highlight=False)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turns what the user can mend into one line and an exit status."""
+        try:
+            return super().invoke(ctx)
+        except ida_nmt.IdaError as error:
+            message, status = str(error), error.exit_status
+        except BrokenPipeError:
+            raise  # Click ends quietly
+        except OSError as error:
+            message, status = f"{error}. Check the path, its permissions and the free disk space.", 1
+        click.echo(f"Error: {message}", err=True)
+        ctx.exit(status)
+
+
+def _show(result: Result, as_json: bool, as_text: Callable[[Result], str]) -> None:
+    click.echo(json.dumps(result) if as_json else as_text(result))
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="ida-nmt", prog_name="ida-nmt")
+def main() -> None:
+    """Adapt a translation model to new domains without making it forget."""
+    log.handlers, log.propagate = [_ConsoleHandler()], False
+    log.setLevel(logging.INFO)
+    if not console.is_terminal:
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+@main.command(params=project_flags())
+@click.option("--output", metavar="FILE", help="The same as --project.")
+def init(as_json: bool, project: str | None, output: str | None, **options: Any) -> None:
+    """Write a commented project file."""
+    _show(ida_nmt.init(output or project, **options), as_json, "Wrote {output}.".format_map)
+
+
+@main.command("filter", params=[*flags_of(FilterSettings, skip={"corpus"}), *project_flags()])
+@click.argument("corpus", nargs=-1)
+def filter_(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
+    """Drop noisy pairs from the project's training data, or from CORPUS."""
+    _show(ida_nmt.filter(corpus=corpus or None, **options), as_json, tables.filter_summary)
+
+
+@main.command(params=[*flags_of(FisherSettings), *project_flags()])
+def fisher(as_json: bool, **options: Any) -> None:
+    """Measure how much each weight matters to the generic data."""
+    _show(ida_nmt.fisher(**options), as_json, "Wrote {output}, from {steps} steps.".format_map)
+
+
+@main.command(params=[*flags_of(AdaptSettings), *project_flags()])
+def adapt(as_json: bool, **options: Any) -> None:
+    """Fine-tune the model on the domains, within a budget for forgetting.
+
+    Runs filter and fisher if their results are missing. The same command resumes an interrupted run.
+    """
+    try:
+        _show(ida_nmt.adapt(**options), as_json, tables.adapt_summary)
+    except ida_nmt.NothingBetterError as error:
+        if as_json:
+            click.echo(json.dumps(error.result))
+        raise
+
+
+@main.command(params=[*flags_of(EvaluateSettings), *project_flags()])
+def evaluate(as_json: bool, **options: Any) -> None:
+    """Score the base and the adapted model on every test set."""
+    _show(ida_nmt.evaluate(**options), as_json, tables.score_tables)
+
+
+@main.command(params=[*flags_of(TranslateSettings), *project_flags(data=False)])
+@click.argument("file", default="-")
+def translate(as_json: bool, file: str, **options: Any) -> None:
+    """Translate FILE or standard input, one line out for each line in.
+
+    Without --model, this takes the project's adapted model if there is one, and else its base model.
+    """
+    if file == "-" and sys.stdin.isatty():
+        options["block_lines"] = 1
+    lines = translations(decode_lines(sys.stdin.buffer, "input") if file == "-" else Path(file), **options)
+    if as_json:
+        click.echo(json.dumps({"translations": list(lines)}))
+        return
+    for line in lines:
+        click.echo(line.encode())

@@ -1,0 +1,77 @@
+"""Flags made from the settings classes, so that no option is declared twice."""
+
+import types
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import click
+
+from ida_nmt.workspace.project import Project
+from ida_nmt.workspace.settings import Settings
+
+_METAVARS = {int: "N", float: "X", Path: "PATH"}
+
+
+def _plain_type(annotation: Any) -> Any:
+    """float for `Annotated[float, ...] | None`."""
+    while get_origin(annotation) in (Annotated, Union, types.UnionType):
+        annotation = get_args(annotation)[0]
+    return annotation
+
+
+def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.Parameter]:
+    """All default to None, which leaves the project file's value in force. The settings check the values."""
+    flags: list[click.Parameter] = []
+    # A command's own settings come before those that it inherits.
+    for key, field in sorted(kind.model_fields.items(), key=lambda item: item[0] not in kind.__annotations__):
+        if key in skip:
+            continue
+        name, plain = key.replace("_", "-"), _plain_type(field.annotation)
+        text = field.description or ""
+        if field.default is not None and field.default is not False:
+            text += f" Default: {field.default}."
+        if plain is bool:
+            flags.append(click.Option([f"--{name}/--no-{name}"], default=None, help=text))
+        elif get_origin(plain) is Literal:
+            flags.append(click.Option([f"--{name}"], type=click.Choice(get_args(plain)), help=text))
+        else:
+            flags.append(click.Option([f"--{name}"], metavar=_METAVARS.get(plain, "TEXT"), help=text))
+    return flags
+
+
+def _domains(
+    context: click.Context, flag: click.Parameter, values: tuple[str, ...]
+) -> dict[str, list[str]] | None:
+    domains: dict[str, list[str]] = {}
+    for value in values:
+        name, _, corpus = value.partition("=")
+        if not name or not corpus:
+            raise click.BadParameter(f"write NAME=CORPUS, not '{value}'.")
+        domains.setdefault(name, []).append(corpus)
+    return domains or None
+
+
+def project_flags(*, data: bool = True) -> list[click.Parameter]:
+    corpora: list[click.Parameter] = [
+        click.Option(
+            ["--domain", "domains"],
+            metavar="NAME=CORPUS",
+            multiple=True,
+            callback=_domains,
+            help="A domain and its data. Repeat for more.",
+        ),
+        click.Option(
+            ["--generic"],
+            metavar="CORPUS",
+            multiple=True,
+            callback=lambda context, flag, values: values or None,
+            help="What the model must not forget. Repeat for more.",
+        ),
+    ]
+    return [
+        click.Option(["--project"], metavar="FILE", help="The project file. Default: ida-nmt.toml."),
+        *flags_of(Project, skip={"domains", "generic"}),
+        *(corpora if data else []),
+        click.Option(["--json", "as_json"], is_flag=True, help="Print the result as one JSON object."),
+    ]

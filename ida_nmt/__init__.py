@@ -1,0 +1,25 @@
+"""Adapt a translation model to new domains without making it forget.
+
+Each command is a function here. It takes the project file (default: ida-nmt.toml) and the command's flags
+as keyword arguments.
+"""
+
+from ida_nmt.stages.adapt import adapt
+from ida_nmt.stages.evaluate import evaluate
+from ida_nmt.stages.filter import filter
+from ida_nmt.stages.fisher import fisher
+from ida_nmt.stages.init import init
+from ida_nmt.stages.translate import translate
+from ida_nmt.workspace.errors import IdaError, NothingBetterError, UsageError
+
+__all__ = [
+    "IdaError",
+    "NothingBetterError",
+    "UsageError",
+    "adapt",
+    "evaluate",
+    "filter",
+    "fisher",
+    "init",
+    "translate",
+]

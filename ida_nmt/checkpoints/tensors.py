@@ -1,0 +1,50 @@
+"""Tensor files."""
+
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from ida_nmt.workspace.errors import IdaError, first_line
+from ida_nmt.workspace.storage import read_json
+
+Weights = Mapping[str, Tensor]
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """The tensors may be memory-mapped: copy those that must outlive the file."""
+    try:
+        if path.suffix == ".bin":
+            return dict(torch.load(path, map_location="cpu", weights_only=True))
+        return load_file(path)
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
+        raise IdaError(
+            f"{path} is damaged or holds more than tensors. Restore it, or make it again."
+        ) from error
+
+
+def write_tensors(path: Path, tensors: Weights) -> None:
+    path.touch()
+    mode = path.stat().st_mode  # safetensors would leave the file readable by its owner alone
+    try:
+        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, path, {"format": "pt"})
+    except SafetensorError as error:
+        raise IdaError(f"Cannot write {path} ({first_line(error)}). Check the free disk space.") from error
+    path.chmod(mode)
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """A Hugging Face folder's weights, whole or in shards."""
+    for name in "model.safetensors", "pytorch_model.bin":
+        if (folder / name).is_file():
+            return [folder / name]
+        index = folder / f"{name}.index.json"
+        if index.is_file():
+            return [
+                folder / Path(shard).name for shard in sorted(set(read_json(index)["weight_map"].values()))
+            ]
+    raise IdaError(f"{folder} holds no model.safetensors or pytorch_model.bin. Give a complete model folder.")

@@ -1,0 +1,1 @@
+"""Reading, splitting, filtering and mixing sentence pairs."""

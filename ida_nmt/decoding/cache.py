@@ -1,0 +1,27 @@
+"""Translations of whole dev and test sets, kept so that no model translates one twice."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.decoding.translator import Decoding, Translator
+from ida_nmt.workspace.fingerprint import fingerprint
+from ida_nmt.workspace.storage import read_json, write_json
+
+
+class CachedTranslator:
+    def __init__(self, model: ModelFolder, decoding: Decoding, runs: Path) -> None:
+        self.model, self.decoding, self._folder = model, decoding, runs / "cache"
+
+    @cached_property
+    def _translator(self) -> Translator:
+        return Translator(self.model, self.decoding)
+
+    def translate(self, lines: Sequence[str], name: str) -> list[str]:
+        key = fingerprint(version("ida-nmt"), self.model.fingerprint, self.decoding.signature, lines)
+        path = self._folder / f"{key}.json"
+        if not path.is_file():
+            write_json(path, {"translations": self._translator.translate(lines, name)})
+        return list(read_json(path)["translations"])

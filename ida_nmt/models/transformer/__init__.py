@@ -1,0 +1,1 @@
+"""One encoder-decoder Transformer that serves every model family."""

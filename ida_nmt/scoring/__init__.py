@@ -1,0 +1,1 @@
+"""Metrics, significance, and choosing a model within a forgetting budget."""

@@ -1,0 +1,68 @@
+"""Every system on every test set, with the means and the changes, in the shape of `evaluate --json`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ida_nmt.scoring.bootstrap import RESAMPLES, Estimate, mean, paired_estimates, verdict
+from ida_nmt.scoring.metrics import bleu, chrf
+from ida_nmt.workspace.project import GENERIC
+
+# On fewer sentences, a bootstrap interval says too little to rest a verdict on.
+MIN_SENTENCES_FOR_VERDICT = 50
+Table = dict[str, dict[str, Estimate]]  # by set, then by metric
+
+
+@dataclass(frozen=True)
+class ScoredSet:
+    references: Sequence[str]
+    hypotheses: Mapping[str, Sequence[str]]  # by system
+    mean_in: str | None = None  # the row of means that this set counts towards
+
+
+def _as_json(table: Table) -> dict[str, dict[str, Any]]:
+    return {
+        name: {metric: estimate.value for metric, estimate in row.items()}
+        | {f"{metric}_interval": list(estimate.interval) for metric, estimate in row.items()}
+        for name, row in table.items()
+    }
+
+
+def compare(sets: Mapping[str, ScoredSet], target_lang: str | None, budget: float) -> dict[str, Any]:
+    """Where the systems are `base` and `adapted`, the result holds their difference and the verdict too."""
+    metrics = {"bleu": bleu(target_lang), "chrf": chrf()}
+    tables: dict[str, Table] = {}
+    groups: dict[str, list[str]] = {}
+    for seed, (name, scored) in enumerate(sets.items()):
+        if scored.mean_in:
+            groups.setdefault(scored.mean_in, []).append(name)
+        for key, metric in metrics.items():
+            statistics = {
+                system: metric.statistics(lines, scored.references)
+                for system, lines in scored.hypotheses.items()
+            }
+            for system, estimate in paired_estimates(metric, statistics, seed).items():
+                tables.setdefault(system, {}).setdefault(name, {})[key] = estimate
+    for table in tables.values():
+        for group, names in groups.items():
+            table[group] = {key: mean(table[name][key] for name in names) for key in metrics}
+
+    lines = {name: len(scored.references) for name, scored in sets.items()}
+    lines |= {group: sum(lines[name] for name in names) for group, names in groups.items()}
+    result: dict[str, Any] = {
+        "scores": {system: _as_json(table) for system, table in tables.items()},
+        "lines": lines,
+        "signatures": {key: metric.signature for key, metric in metrics.items()}
+        | {"bootstrap": f"paired|resamples:{RESAMPLES}|level:95%"},
+    }
+    if "adapted" in tables:
+        base, adapted = tables["base"], tables["adapted"]
+        change = {name: {key: adapted[name][key] - base[name][key] for key in metrics} for name in base}
+        measured = lines.get(GENERIC, 0) >= MIN_SENTENCES_FOR_VERDICT
+        result |= {
+            "change": _as_json(change),
+            "max_forgetting": budget,
+            "forgetting_measured": measured,
+            "verdict": verdict(change[GENERIC]["bleu"] if measured else None, budget),
+        }
+    return result

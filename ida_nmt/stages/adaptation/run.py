@@ -1,0 +1,205 @@
+"""One `adapt` run: check what is on disk, train, choose, save."""
+
+import shutil
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ida_nmt.checkpoints.fisher_file import read_fisher
+from ida_nmt.checkpoints.folder import MANIFEST
+from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.scoring.selection import Candidate, choose, out_of_patience, worth_keeping
+from ida_nmt.stages.adapt import AdaptSettings
+from ida_nmt.stages.adaptation.plan import Plan, make_plan, with_family_defaults
+from ida_nmt.stages.adaptation.validation import Validation, dev_sets
+from ida_nmt.stages.common import Result, open_base_model
+from ida_nmt.stages.filter import ensure_filtered
+from ida_nmt.stages.fisher import ensure_fisher
+from ida_nmt.training.ewc import Ewc
+from ida_nmt.training.hardware import choose_device, place
+from ida_nmt.training.loop import Trainer
+from ida_nmt.training.store import METRICS_FILE, RUN_FILE, RunStore
+from ida_nmt.training.translation import translation_task
+from ida_nmt.workspace.configuration import Configuration
+from ida_nmt.workspace.errors import IdaError, NothingBetterError, UsageError
+from ida_nmt.workspace.fingerprint import fingerprint
+from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable
+
+Inputs = dict[str, Any]
+
+
+def _changes(before: Inputs, now: Inputs) -> str:
+    """Names what differs; empty if nothing does."""
+    return ", ".join(
+        f"--{key.replace('_', '-')} was {'not set' if before.get(key) is None else before[key]}"
+        if key in AdaptSettings.model_fields
+        else f"the {key.replace('_', ' ')} differs"
+        for key, value in now.items()
+        if before.get(key) != value
+    )
+
+
+class Adaptation:
+    def __init__(self, configuration: Configuration, settings: AdaptSettings) -> None:
+        self.configuration, self.project = configuration, configuration.project
+        if not any(data.train for data in self.project.domains.values()):
+            raise UsageError(
+                "There is no domain to train on. Pass --domain NAME=CORPUS, or name one in ida-nmt.toml."
+            )
+        generic = self.project.generic
+        if (settings.mix_ratio and not generic.train) or (
+            settings.budget is not None and not (generic.train or generic.dev)
+        ):
+            raise UsageError(
+                "Guarding against forgetting needs generic data. Pass --generic CORPUS or set [generic] train; "
+                "or go without, with --mix-ratio 0 --ewc-lambda 0 --max-forgetting off."
+            )
+        self.device = choose_device(settings.device).type
+        self.model = open_base_model(self.project)
+        self.settings = with_family_defaults(settings, self.model.family.recipe)
+        self.output = settings.folder(self.project)
+        if self.model.path.resolve().is_relative_to(self.output):
+            raise UsageError(f"{self.output} holds the model to adapt. Choose another --output.")
+        self.work_folder = self.output.with_name(f"{self.output.name}.partial")
+        self.validation_seconds = 0.0
+
+    def run(self) -> Result:
+        settings = self.settings
+        require_replaceable(self.output, MANIFEST)
+        require_replaceable(self.work_folder, RUN_FILE)
+        with exclusive(self.output):
+            self.store = RunStore(self.work_folder)
+            filtered = ensure_filtered(self.configuration)
+            sets = dev_sets(self.project, settings.dev_lines)
+            inputs = settings.model_dump(
+                exclude={"output", "overwrite", "device", "fisher", "max_forgetting"}
+            ) | {
+                "base_model": self.model.fingerprint,
+                "training_data": fingerprint(filtered.manifest["outputs"]),
+                "dev_data": fingerprint({name: [pair[:2] for pair in pairs] for name, pairs in sets.items()}),
+            }
+            self._refuse_to_clobber(inputs)  # before any time goes into Fisher information
+            fisher = None
+            if settings.ewc_lambda:
+                fisher = ensure_fisher(
+                    self.configuration, self.model, filtered, settings.fisher, settings.device
+                )
+                inputs["fisher_information"] = fisher[1]["checksum"]
+            if finished := self._refuse_to_clobber(inputs):
+                log.info("%s was made from the same inputs already; nothing to do.", self.output)
+                return {"output": str(self.output), **finished["result"]}
+
+            plan = make_plan(settings, self.model, filtered, self.device)
+            started = time.perf_counter()
+            self.validation = Validation(self.model, sets, self.device, self.project.runs)
+            self.validation_seconds += time.perf_counter() - started
+            self._begin(inputs)
+            self._train(plan, fisher)
+            return self._conclude(inputs)
+
+    def _refuse_to_clobber(self, inputs: Inputs) -> Result | None:
+        """Returns the manifest of a finished model with these inputs, if there is one."""
+        if self.settings.overwrite:
+            return None
+        ways_on = "choose another --output, or replace it with --overwrite."
+        if finished := read_manifest(self.output / MANIFEST):
+            if changes := _changes(
+                finished["inputs"], inputs | {"max_forgetting": self.settings.max_forgetting}
+            ):
+                raise IdaError(f"{self.output} holds a model from other inputs ({changes}): {ways_on}")
+            return finished
+        record = self.store.record
+        if (
+            record.get("checkpoints")
+            and not record["ended"]
+            and (changes := _changes(record["inputs"], inputs))
+        ):
+            raise IdaError(
+                f"{self.work_folder} holds an interrupted run with other inputs ({changes}): "
+                f"restore them to resume it, {ways_on}"
+            )
+        return None
+
+    def _begin(self, inputs: Inputs) -> None:
+        record = self.store.record
+        resume = record.get("inputs") == inputs and bool(record["checkpoints"])
+        self.store.begin(inputs, resume=resume)
+        if resume:
+            log.info("Resuming from step %d.", record["counters"]["step"])
+        else:
+            self.store.log("validation", asdict(self.validation.base))
+        self.checkpoints = [Candidate(**checkpoint) for checkpoint in record["checkpoints"]]
+
+    def _train(self, plan: Plan, fisher: tuple[Path, Result] | None) -> None:
+        settings, store = self.settings, self.store
+        network = place(self.model.network(dropout=settings.dropout), settings.device, settings.precision)
+        # The anchor is taken here, before a resumed run replaces the base's weights.
+        ewc = Ewc(network, read_fisher(*fisher), settings.ewc_lambda or 0) if fisher else None
+        task = translation_task(network, settings.label_smoothing or 0)
+        trainer = Trainer(task, plan.batches(), plan.schedule(self.validation.tokens), ewc)
+        store.restore(trainer)
+
+        def at_checkpoint() -> bool:
+            started = time.perf_counter()
+            weights = self.model.weights_of(network)
+            self.checkpoints.append(self.validation.of_checkpoint(weights, trainer.counters.step))
+            self.validation_seconds += time.perf_counter() - started
+            store.log("validation", asdict(self.checkpoints[-1]))
+            keep = {checkpoint.step for checkpoint in worth_keeping(self.checkpoints, self.validation.base)}
+            store.save(trainer, weights, keep, checkpoints=[asdict(each) for each in self.checkpoints])
+            return not out_of_patience(self.checkpoints, settings.patience)
+
+        if not out_of_patience(self.checkpoints, settings.patience):
+            trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
+        if not trainer.finished:
+            log.info("Stopped early: no gain in %d checkpoints.", settings.patience)
+
+    def _weights(self, step: int, share: float) -> Weights:
+        checkpoint = self.store.weights(step)
+        if share == 1:
+            return checkpoint
+        return {name: base.lerp_(checkpoint[name], share) for name, base in self.model.weights().items()}
+
+    def _interpolate(self, step: int, share: float) -> Candidate | None:
+        assert self.settings.budget is not None
+        candidate = self.validation.of_interpolation(
+            self._weights(step, share), step, share, self.settings.budget
+        )
+        self.store.log(
+            "validation", asdict(candidate) if candidate else {"step": step, "share": share, "bleu": None}
+        )
+        return candidate
+
+    def _conclude(self, inputs: Inputs) -> Result:
+        base, counters = self.validation.base, self.store.record["counters"]
+        started = time.perf_counter()
+        chosen = choose(self.checkpoints, base, self.settings.budget, self._interpolate)
+        result = {
+            "steps": counters["step"],
+            "target_tokens": counters["target_tokens"],
+            "train_seconds": counters["train_seconds"],
+            "validation_seconds": self.validation_seconds + time.perf_counter() - started,
+            "chosen": chosen and {"step": chosen.step, "share": chosen.share},
+            "dev_bleu": {"base": base.bleu, "adapted": chosen and chosen.bleu},
+        }
+        if chosen is None:
+            self.store.commit(ended=True)
+            raise NothingBetterError(
+                f"Nothing beat the base on the domains while losing at most {self.settings.budget:g} BLEU on each "
+                "dev set, so no model was saved. Train longer, or raise --max-forgetting (which needs no retraining).",
+                {"output": None, **result},
+            )
+        if chosen.domain_bleu <= base.domain_bleu:
+            log.warning("The best checkpoint is no better than the base on the domains' dev sets.")
+        details = {
+            "domains": [name for name in self.project.domains if self.project.domains[name].train],
+            "inputs": inputs | {"max_forgetting": self.settings.max_forgetting},
+            "result": result,
+        }
+        with atomic_folder(self.output) as draft:
+            self.model.save(draft, self._weights(chosen.step, chosen.share), details)
+            shutil.copyfile(self.store.metrics, draft / METRICS_FILE)
+        shutil.rmtree(self.work_folder)
+        return {"output": str(self.output), **result}

@@ -1,0 +1,171 @@
+"""`filter`: drops noisy training pairs."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from ida_nmt.corpus.discovery import Languages, corpus_files, read_corpus
+from ida_nmt.corpus.filtering import Judge, write_filtered
+from ida_nmt.corpus.pairs import Pair, source_key
+from ida_nmt.corpus.plain import AlignedFiles
+from ida_nmt.corpus.rules import Preset
+from ida_nmt.corpus.splits import held_out
+from ida_nmt.stages.common import ProjectFile, Result
+from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
+from ida_nmt.workspace.errors import IdaError, UsageError
+from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
+from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.project import Corpus, Project
+from ida_nmt.workspace.settings import Location
+from ida_nmt.workspace.storage import (
+    atomic_file,
+    atomic_folder,
+    exclusive,
+    read_manifest,
+    require_replaceable,
+    write_manifest,
+)
+
+MANIFEST = "filter.json"
+
+
+class FilterSettings(CommandSettings):
+    table = "filter"
+
+    corpus: Corpus = Field(
+        (), description="Filter this corpus alone, in place of the project's training data."
+    )
+    preset: Preset = Field(
+        "paper",
+        description="paper: the length ratio, overlap and LangID rules of Hasler et al.; none: no rules.",
+    )
+    output: Location | None = Field(
+        None, description="The folder for a project (default: runs/filtered), or the prefix for a corpus."
+    )
+
+
+def _output_files(prefix: Path, languages: Languages) -> list[Path]:
+    return [Path(f"{prefix}.{ending}") for ending in (*languages, "rejects.jsonl")]
+
+
+@dataclass(frozen=True)
+class Filtered:
+    """A project's filtered training data."""
+
+    folder: Path
+    languages: Languages
+    manifest: Result
+
+    def pairs(self, name: str) -> Iterator[Pair]:
+        counts = self.manifest["counts"][name]
+        if not counts["kept"]:
+            raise IdaError(
+                f"The filter kept none of the {counts['read']:,} pairs of {name}. See the reasons in "
+                f"{self.folder / name}.rejects.jsonl; check the languages, or run `ida-nmt filter --preset none`."
+            )
+        return iter(AlignedFiles(*_output_files(self.folder / name, self.languages)[:2]))
+
+    def fingerprint(self, name: str) -> str:
+        return str(self.manifest["outputs"][name])
+
+    def is_intact(self) -> bool:
+        try:
+            return all(
+                _output_fingerprint(self.folder / name, self.languages) == stored
+                for name, stored in self.manifest["outputs"].items()
+            )
+        except FileNotFoundError:
+            return False
+
+
+def _output_fingerprint(prefix: Path, languages: Languages) -> str:
+    return fingerprint_files(_output_files(prefix, languages)[:2])
+
+
+def _input_fingerprint(project: Project) -> str:
+    files = {
+        name: {split: fingerprint_files(corpus_files(corpus, project.languages)) for split, corpus in data}
+        for name, data in project.data.items()
+    }
+    return fingerprint(files, project.languages)
+
+
+def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
+    languages = project.languages
+    training = {name: data.train for name, data in project.data.items() if data.train}
+    if not training:
+        raise UsageError(
+            "There is no training data. Pass --domain NAME=CORPUS, or name some in ida-nmt.toml."
+        )
+    require_replaceable(folder, MANIFEST)
+    inputs = _input_fingerprint(project)
+    reserved = {
+        source_key(pair.source)
+        for data in project.data.values()
+        for pair in (*held_out(data, "dev", languages), *held_out(data, "test", languages))
+        if pair.source
+    }
+    judge = Judge(preset, languages, reserved)
+    with exclusive(folder), atomic_folder(folder) as draft:
+        counts = {
+            name: write_filtered(
+                name, read_corpus(corpus, languages), judge, _output_files(draft / name, languages)
+            )
+            for name, corpus in training.items()
+        }
+        outputs = {name: _output_fingerprint(draft / name, languages) for name in training}
+        manifest = {"preset": preset, "counts": counts, "inputs": inputs, "outputs": outputs}
+        write_manifest(draft / MANIFEST, manifest)
+    return manifest
+
+
+def _filter_corpus(settings: FilterSettings, languages: Languages) -> dict[str, int]:
+    if settings.output is None:
+        raise UsageError("Say where the filtered corpus goes, with --output PREFIX.")
+    paths = _output_files(settings.output, languages)
+    if set(paths) & {path.resolve() for path in corpus_files(settings.corpus, languages)}:
+        raise UsageError(f"{settings.output} is the corpus itself. Choose another --output.")
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(atomic_file(path)) for path in paths]
+        pairs = read_corpus(settings.corpus, languages)
+        return write_filtered("corpus", pairs, Judge(settings.preset, languages), drafts)
+
+
+def filter(project: ProjectFile = None, **options: Any) -> Result:
+    """Drops noisy training pairs, and keeps the rejects with their reasons."""
+    configuration, settings = configure(FilterSettings, project, options)
+    output = settings.output or configuration.project.runs / "filtered"
+    if settings.corpus:
+        counts = {"corpus": _filter_corpus(settings, configuration.project.languages)}
+    else:
+        counts = _filter_project(configuration.project, settings.preset, output)["counts"]
+    return {"output": str(output), "preset": settings.preset, "counts": counts}
+
+
+def ensure_filtered(configuration: Configuration) -> Filtered:
+    """The stored result, whatever its preset, if its inputs are unchanged; else a new one."""
+    project, settings = configuration.project, configuration.table(FilterSettings)
+    folder = settings.output or project.runs / "filtered"
+    stored = read_manifest(folder / MANIFEST)
+    preset = settings.preset
+    if stored is not None:
+        filtered = Filtered(folder, project.languages, stored)
+        if stored["inputs"] == _input_fingerprint(project) and filtered.is_intact():
+            return filtered
+        log.info("The data has changed since %s was made; filtering again.", folder)
+        if "preset" not in settings.model_fields_set:
+            preset = stored["preset"]
+    manifest = _filter_project(project, preset, folder)
+    for name, counts in manifest["counts"].items():
+        log.info(
+            "%s: the %s filter kept %s of %s pairs",
+            name,
+            preset,
+            f"{counts['kept']:,}",
+            f"{counts['read']:,}",
+        )
+    return Filtered(folder, project.languages, manifest)

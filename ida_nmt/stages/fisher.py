@@ -1,0 +1,103 @@
+"""`fisher`: measures how much each weight matters to the generic data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from ida_nmt.corpus.mixing import sample, shuffled_forever
+from ida_nmt.stages.common import GradientSettings, ProjectFile, Result, open_base_model
+from ida_nmt.stages.filter import Filtered, ensure_filtered
+from ida_nmt.workspace.configuration import Configuration, configure
+from ida_nmt.workspace.errors import UsageError
+from ida_nmt.workspace.fingerprint import fingerprint
+from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.project import GENERIC, Project
+from ida_nmt.workspace.settings import Location
+from ida_nmt.workspace.storage import exclusive, require_replaceable
+
+if TYPE_CHECKING:
+    from ida_nmt.checkpoints.folder import ModelFolder
+
+
+class FisherSettings(GradientSettings):
+    table = "fisher"
+
+    steps: int = Field(200, gt=0, description="How many batches of generic data to average over.")
+    batch_tokens: int = Field(256, gt=0, description="Target tokens in a batch.")
+    output: Location | None = Field(None, description="The folder to write. Default: runs/fisher.")
+
+    def folder(self, project: Project) -> Path:
+        return self.output or project.runs / "fisher"
+
+
+def _input_fingerprint(model: "ModelFolder", filtered: Filtered) -> str:
+    return fingerprint(model.fingerprint, filtered.fingerprint(GENERIC))
+
+
+def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings, folder: Path) -> Result:
+    from ida_nmt.checkpoints.fisher_file import MANIFEST, write_fisher
+    from ida_nmt.training.fisher import estimate_fisher
+    from ida_nmt.training.hardware import place
+    from ida_nmt.training.translation import (
+        encode_pairs,
+        most_pairs_in,
+        translation_batches,
+        translation_task,
+    )
+
+    require_replaceable(folder, MANIFEST)
+    with exclusive(folder):
+        wanted = most_pairs_in(settings.steps * settings.batch_tokens)
+        pairs = sample(filtered.pairs(GENERIC), wanted, settings.seed)
+        stream = shuffled_forever(encode_pairs(GENERIC, pairs, model, settings.max_subwords), settings.seed)
+        task = translation_task(place(model.network(), settings.device, settings.precision))
+        batches = translation_batches(stream, settings.batch_tokens, settings.seed)
+        values, raw_mean = estimate_fisher(task, batches, settings.steps)
+        details = {
+            "raw_mean": raw_mean,
+            "settings": settings.model_dump(exclude={"output", "device"}),
+            "inputs": _input_fingerprint(model, filtered),
+        }
+        return write_fisher(folder, values, model, details)
+
+
+def fisher(project: ProjectFile = None, **options: Any) -> Result:
+    """Estimates the Fisher information of the model's weights on the generic data, for EWC."""
+    configuration, settings = configure(FisherSettings, project, options)
+    if not configuration.project.generic.train:
+        raise UsageError(
+            "Fisher information needs generic training data. Pass --generic CORPUS, or set [generic] train."
+        )
+    model = open_base_model(configuration.project)
+    folder = settings.folder(configuration.project)
+    manifest = _compute(model, ensure_filtered(configuration), settings, folder)
+    return {"output": str(folder), "steps": settings.steps, "raw_mean": manifest["raw_mean"]}
+
+
+def ensure_fisher(
+    configuration: Configuration, model: "ModelFolder", filtered: Filtered, given: Path | None, device: str
+) -> tuple[Path, Result]:
+    """A Fisher folder and its manifest: the one `given`, or the project's if still valid, or a new one."""
+    from ida_nmt.checkpoints.fisher_file import read_fisher_manifest
+
+    project, settings = configuration.project, configuration.table(FisherSettings)
+    folder = given or settings.folder(project)
+    folder = folder.parent if folder.is_file() else folder
+    stored = read_fisher_manifest(folder, model)
+    if given is not None or not project.generic.train:
+        if stored is None:
+            raise UsageError(
+                f"There is no Fisher file in {folder}. Run `ida-nmt fisher` on generic data, or pass --ewc-lambda 0."
+            )
+        return folder, stored
+    if stored is not None and stored["inputs"] == _input_fingerprint(model, filtered):
+        log.info("Using %s, made with %d steps.", folder, stored["settings"]["steps"])
+        return folder, stored
+    if stored is not None:
+        log.info("The generic data or the prefix has changed since %s was made; making it again.", folder)
+    inherited = {"device": device} | (stored["settings"] if stored else {})
+    settings = settings.overridden(
+        {key: inherited[key] for key in inherited.keys() - settings.model_fields_set}
+    )
+    return folder, _compute(model, filtered, settings, folder)

@@ -1,0 +1,97 @@
+"""The subword tokenizers of hub models."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+import sentencepiece
+import tokenizers
+
+
+class Tokenizer(ABC):
+    """Ids end with the end token; sources start with the prefix."""
+
+    end_id: int
+    unknown_id: int
+
+    @abstractmethod
+    def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]: ...
+
+    @abstractmethod
+    def encode_targets(self, lines: Sequence[str]) -> list[list[int]]: ...
+
+    @abstractmethod
+    def decode(self, ids: Sequence[int]) -> str: ...
+
+
+class JsonTokenizer(Tokenizer):
+    """One vocabulary for both languages, from a `tokenizer.json`."""
+
+    def __init__(self, path: Path) -> None:
+        self._tokenizer = tokenizers.Tokenizer.from_file(str(path))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self.end_id, self.unknown_id = map(self._tokenizer.token_to_id, ("</s>", "<unk>"))
+        added = self._tokenizer.get_added_tokens_decoder()
+        self._control_ids = {id_ for id_, token in added.items() if token.special}
+
+    def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]:
+        prefix = prefix.rstrip() + " " if prefix else ""
+        return self.encode_targets([prefix + line for line in lines])
+
+    def encode_targets(self, lines: Sequence[str]) -> list[list[int]]:
+        # A literal "</s>" in the text must not end the sentence.
+        return [
+            [*(self.unknown_id if id_ in self._control_ids else id_ for id_ in encoding.ids), self.end_id]
+            for encoding in self._tokenizer.encode_batch_fast(list(lines), add_special_tokens=False)
+        ]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(ids), skip_special_tokens=True)).strip()
+
+
+class _Pieces:
+    """One language's sentencepiece model, and the ids that the network knows its pieces by."""
+
+    def __init__(self, path: Path, ids: dict[str, int] | None) -> None:
+        self.model = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
+        self.ids = ids or {self.model.id_to_piece(id_): id_ for id_ in range(len(self.model))}
+
+    def encode(self, lines: Sequence[str], start: Sequence[str] = ()) -> list[list[int]]:
+        unknown = self.ids["<unk>"]
+        return [
+            [self.ids.get(piece, unknown) for piece in (*start, *pieces, "</s>")]
+            for pieces in self.model.encode(list(lines), out_type=str)
+        ]
+
+
+class SentencePieceTokenizer(Tokenizer):
+    """Marian keeps a model for each language and numbers the pieces itself; T5 keeps one, with its own ids."""
+
+    def __init__(
+        self,
+        source_model: Path,
+        target_model: Path,
+        source_ids: dict[str, int] | None = None,
+        target_ids: dict[str, int] | None = None,
+    ) -> None:
+        self._source, self._target = _Pieces(source_model, source_ids), _Pieces(target_model, target_ids)
+        self.end_id, self.unknown_id = self._target.ids["</s>"], self._target.ids["<unk>"]
+        self._text = {
+            id_: piece for piece, id_ in self._target.ids.items() if piece not in ("</s>", "<unk>", "<pad>")
+        }
+
+    def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]:
+        prefix = prefix.strip()
+        is_token = prefix.startswith(">>") and prefix in self._source.ids
+        return self._source.encode(
+            lines, [prefix] if is_token else self._source.model.encode(prefix, out_type=str)
+        )
+
+    def encode_targets(self, lines: Sequence[str]) -> list[list[int]]:
+        return self._target.encode(lines)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        pieces = [self._text[id_] for id_ in ids if id_ in self._text]
+        # Pieces copied from the source are strangers to the target model, which leaves their space marks in.
+        return str(self._target.model.decode_pieces(pieces)).replace("▁", " ").strip() if pieces else ""

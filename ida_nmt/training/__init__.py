@@ -1,0 +1,1 @@
+"""The training loop, batching, Fisher information and EWC."""

@@ -1,0 +1,38 @@
+"""Batches of about equal token count, from a stream of any kind of example."""
+
+import random
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Examples are sorted within pools of this many batches, so that attention sees little padding.
+_POOL_BATCHES = 32
+
+
+def fill(examples: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    group: list[T] = []
+    total = 0
+    for example in examples:
+        if group and total + size(example) > limit:
+            yield group
+            group, total = [], 0
+        group.append(example)
+        total += size(example)
+    if group:
+        yield group
+
+
+def token_batches(
+    examples: Iterable[T], *, size: Callable[[T], int], tokens: int, seed: int
+) -> Iterator[list[T]]:
+    """Each batch holds at most `tokens`, unless one example alone is larger."""
+    shuffle = random.Random(seed).shuffle
+    leftover: list[T] = []
+    for pool in fill(examples, size, tokens * _POOL_BATCHES):
+        # The last batch of a pool is seldom full, so it joins the next pool.
+        *batches, leftover = fill(sorted(leftover + pool, key=size), size, tokens)
+        shuffle(batches)
+        yield from batches
+    if leftover:
+        yield leftover

@@ -1,0 +1,32 @@
+"""Where training runs, and at what precision."""
+
+import torch
+
+from ida_nmt.models.transformer.network import Transformer
+from ida_nmt.workspace.errors import UsageError
+from ida_nmt.workspace.machine import DeviceName, PrecisionName
+from ida_nmt.workspace.progress import log
+
+
+def choose_device(name: DeviceName) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError("PyTorch sees no CUDA device. Use --device cpu, or install a CUDA build of torch.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def choose_dtype(name: PrecisionName, device: torch.device) -> torch.dtype:
+    """bf16 only where it has instructions of its own: emulated, it is several times slower than fp32."""
+    if name != "auto":
+        fast = name == "bf16"
+    elif device.type == "cuda":
+        fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        fast = bool(torch.cpu.get_capabilities().get("avx512_bf16")) and torch.backends.mkldnn.is_available()
+    return torch.bfloat16 if fast else torch.float32
+
+
+def place(network: Transformer, device: DeviceName, precision: PrecisionName) -> Transformer:
+    chosen = choose_device(device)
+    network.compute.dtype = choose_dtype(precision, chosen)
+    log.info("Computing on %s in %s.", chosen, str(network.compute.dtype).removeprefix("torch."))
+    return network.to(chosen)

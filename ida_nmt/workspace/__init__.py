@@ -1,0 +1,1 @@
+"""The project file, fingerprints, atomic writes, progress and errors."""

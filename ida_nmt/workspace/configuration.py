@@ -1,0 +1,78 @@
+"""The project file, with the caller's options laid over it."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from pydantic import Field, create_model
+
+from ida_nmt.workspace.errors import IdaError, UsageError, suggest
+from ida_nmt.workspace.project import Project
+from ida_nmt.workspace.settings import Settings
+
+PROJECT_FILE = "ida-nmt.toml"
+COMMAND_TABLES: dict[str, type["CommandSettings"]] = {}
+
+
+class CommandSettings(Settings):
+    """The table of one command. Every command checks all the tables, so that a slip shows at once."""
+
+    table: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "table" in vars(cls):
+            COMMAND_TABLES[cls.table] = cls
+
+
+S = TypeVar("S", bound=CommandSettings)
+
+
+@dataclass(frozen=True)
+class Configuration:
+    project: Project
+    tables: Mapping[str, CommandSettings]
+
+    def table(self, kind: type[S]) -> S:
+        """A command's settings as the project file has them."""
+        settings = self.tables.get(kind.table) or kind()
+        assert isinstance(settings, kind)
+        return settings
+
+
+def _read(file: Path) -> Configuration:
+    try:
+        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise IdaError(f"There is no project file {file}. Check the path, or run `ida-nmt init`.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{file} is not valid TOML: {error}. Correct that line.") from None
+    table_fields: dict[str, Any] = {
+        name: (kind, Field(default_factory=kind)) for name, kind in COMMAND_TABLES.items()
+    }
+    whole = create_model("ProjectFile", __base__=Project, **table_fields).parse(content, file=file)
+    project = Project.model_construct(**{key: getattr(whole, key) for key in Project.model_fields})
+    return Configuration(project, {name: getattr(whole, name) for name in COMMAND_TABLES})
+
+
+def configure(kind: type[S], file: str | Path | None, options: Mapping[str, Any]) -> tuple[Configuration, S]:
+    """`options` are project keys and the command's settings; those that are None count as not given."""
+    options = {key: value for key, value in options.items() if value is not None}
+    known = Project.model_fields.keys() | kind.model_fields.keys()
+    for key in options.keys() - known:
+        raise UsageError(f"Unknown option '{key}'. {suggest(key, known)}")
+    if file is None and not Path(PROJECT_FILE).exists():
+        stored = Configuration(Project(), {})
+    else:
+        stored = _read(Path(file or PROJECT_FILE))
+    project = stored.project.overridden(
+        {key: options[key] for key in options.keys() & Project.model_fields.keys()}
+    )
+    settings = stored.table(kind).overridden(
+        {key: options[key] for key in options.keys() & kind.model_fields.keys()}
+    )
+    return Configuration(project, stored.tables), settings

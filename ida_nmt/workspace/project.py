@@ -1,0 +1,115 @@
+"""What a project names: a model, two languages and the data."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from ida_nmt.workspace.errors import UsageError
+from ida_nmt.workspace.languages import language_of
+from ida_nmt.workspace.settings import Location, Settings, from_root
+
+GENERIC = "generic"
+DOMAIN_MEAN = "domain_mean"
+
+
+class CorpusEntry(Settings):
+    """A prefix, file, folder or glob; or else two line-aligned files."""
+
+    path: Location | None = None
+    source: Location | None = None
+    target: Location | None = None
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> "CorpusEntry":
+        if not (self.source is None) == (self.target is None) == (self.path is not None):
+            raise ValueError('give a path, or both files as {source = "...", target = "..."}.')
+        return self
+
+
+def _entries(value: Any) -> list[Any]:
+    entries = value if isinstance(value, list | tuple) else [value]
+    return [{"path": entry} if isinstance(entry, str | Path) else entry for entry in entries]
+
+
+Corpus = Annotated[tuple[CorpusEntry, ...], BeforeValidator(_entries)]
+
+
+class DataSets(Settings):
+    train: Corpus = ()
+    dev: Corpus = ()
+    test: Corpus = ()
+
+
+def _bare_corpus(value: Any, info: ValidationInfo) -> Any:
+    """A corpus alone is training data, unless it is a folder that holds its own train, dev and test."""
+    if not isinstance(value, str | Path | list | tuple):
+        return value
+    splits: dict[str, list[Any]] = {split: [] for split in DataSets.model_fields}
+    for entry in value if isinstance(value, list | tuple) else [value]:
+        folder = from_root(entry, info) if isinstance(entry, str | Path) else None
+        if folder is None or not any(folder.glob("train.*")):
+            splits["train"].append(entry)
+            continue
+        for split, entries in splits.items():
+            if any(folder.glob(f"{split}.*")):
+                entries.append(folder / split)
+    return splits
+
+
+def _check_language(tag: str) -> str:
+    if language_of(tag) is None:
+        raise ValueError(f"'{tag}' is not a language code. Use one such as en, fr or pt-BR.")
+    return tag
+
+
+def _check_domain_names(domains: dict[str, DataSets]) -> dict[str, DataSets]:
+    taken = {GENERIC, DOMAIN_MEAN}
+    for name in domains:  # they become file names and JSON keys
+        if not re.fullmatch(r"\w[\w .-]*", name):
+            raise ValueError(f"'{name}' cannot name a domain. Use letters, digits, spaces, '_', '-' and '.'.")
+        if name.lower() in taken:
+            raise ValueError(f"the name '{name}' is taken. Choose another.")
+        taken.add(name.lower())
+    return domains
+
+
+def _folder_or_hub_name(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str | Path):
+        return value
+    path = from_root(value, info)
+    is_folder = isinstance(value, Path) or path.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", value)
+    return str(path) if is_folder else value
+
+
+Data = Annotated[DataSets, BeforeValidator(_bare_corpus)]
+Language = Annotated[str, AfterValidator(_check_language)]
+ModelName = Annotated[str, BeforeValidator(_folder_or_hub_name)]
+
+
+class Project(Settings):
+    model: ModelName | None = Field(None, description="A model folder, or a name on the Hugging Face hub.")
+    source_lang: Language | None = Field(None, description="The language to translate from, such as en.")
+    target_lang: Language | None = Field(None, description="The language to translate into, such as fr.")
+    prefix: str | None = Field(
+        None, description="The task prefix or language token. Default: worked out from the model."
+    )
+    runs: Location = Field(Path("runs"), validate_default=True, description="The folder for results.")
+    generic: Data = DataSets()
+    domains: Annotated[dict[str, Data], AfterValidator(_check_domain_names)] = {}
+
+    def required(self, key: str) -> str:
+        value = getattr(self, key)
+        if value is None:
+            raise UsageError(f"No {key} is set. Pass --{key.replace('_', '-')}, or set it in ida-nmt.toml.")
+        return str(value)
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.required("source_lang"), self.required("target_lang")
+
+    @property
+    def data(self) -> dict[str, DataSets]:
+        """The domains and the generic data, by name."""
+        return self.domains | ({GENERIC: self.generic} if self.generic != DataSets() else {})

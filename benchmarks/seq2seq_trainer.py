@@ -43,9 +43,7 @@ with tempfile.TemporaryDirectory() as output:
             dataloader_pin_memory=False,
         ),
         train_dataset=warm_up + examples,
-        data_collator=transformers.DataCollatorForSeq2Seq(
-            transformers.AutoTokenizer.from_pretrained(folder), model
-        ),
+        data_collator=transformers.DataCollatorForSeq2Seq(transformers.AutoTokenizer.from_pretrained(folder), model),
         callbacks=[clock],
     ).train()
 print(sum(len(example["labels"]) for example in examples) / (clock.step_ends[-1] - clock.step_ends[0]))

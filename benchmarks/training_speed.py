@@ -39,33 +39,25 @@ fisher.steps = 2
 
 def write_pairs(prefix: Path, pairs: list[Pair], model: ModelFolder) -> None:
     for side, language in enumerate((model.source_lang, model.target_lang)):
-        Path(f"{prefix}.{language}").write_text(
-            "".join(f"{pair[side]}\n" for pair in pairs), encoding="utf-8"
-        )
+        Path(f"{prefix}.{language}").write_text("".join(f"{pair[side]}\n" for pair in pairs), encoding="utf-8")
 
 
 def prepare(project: Path, size: int, work: Path) -> tuple[ModelFolder, int]:
     """Writes `size` domain pairs and as many generic ones; returns the model and our steps for one pass."""
     configuration, settings = configure(AdaptSettings, project, {})
     model, filtered = open_base_model(configuration.project), ensure_filtered(configuration)
-    domain = sample(
-        (pair for name in configuration.project.domains for pair in filtered.pairs(name)), size, 1
-    )
+    domain = sample((pair for name in configuration.project.domains for pair in filtered.pairs(name)), size, 1)
     generic = sample(filtered.pairs(GENERIC), size, 1)
     for name, pairs in ("domain", domain), ("generic", generic), ("dev", [Pair("1, 2, 3", "1, 2, 3")]):
         write_pairs(work / name, pairs, model)
     (work / "ida-nmt.toml").write_text(PROJECT)
     examples = encode_pairs("sample", domain + generic, model, settings.max_subwords)
-    encoded = [
-        {"input_ids": list(map(int, source)), "labels": list(map(int, target))} for source, target in examples
-    ]
+    encoded = [{"input_ids": list(map(int, source)), "labels": list(map(int, target))} for source, target in examples]
     (work / "pairs.json").write_text(json.dumps(encoded))
     return model, round(target_tokens(examples) / settings.batch_tokens)
 
 
-def time_ours(
-    work: Path, model: ModelFolder, steps: int, precision: str, ewc_lambda: float
-) -> tuple[float, float]:
+def time_ours(work: Path, model: ModelFolder, steps: int, precision: str, ewc_lambda: float) -> tuple[float, float]:
     output = Path(tempfile.mkdtemp(dir=work))
     _, memory = watch(
         *(IDA_NMT, "adapt", "--project", work / "ida-nmt.toml", "--output", output, "--model", model.path),
@@ -96,9 +88,7 @@ def time_peer(work: Path, model: ModelFolder, precision: str, batch_size: int) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--project", type=Path, required=True)
     parser.add_argument("--pairs", type=int, default=250, help="domain pairs; as many generic ones are added")
     parser.add_argument("--peer-batch-sizes", type=int, nargs="+", default=[8, 16, 32])

@@ -16,7 +16,5 @@ seconds, result = time.perf_counter() - started, json.loads(output)
 
 print(f"wall time: {seconds / 60:.1f} min")
 print(f"training: {result['train_seconds'] / 60:.1f} min, {result['target_tokens']:,} target tokens")
-print(
-    f"validation: {result['validation_seconds'] / 60:.1f} min, {result['validation_seconds'] / seconds:.0%}"
-)
+print(f"validation: {result['validation_seconds'] / 60:.1f} min, {result['validation_seconds'] / seconds:.0%}")
 print("peak GB in each tenth of the run:", *(f"{part.max():.2f}" for part in np.array_split(memory, 10)))

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from ida_nmt_cli.options import flags_of, project_flags
 
 import ida_nmt
 from ida_nmt.corpus.plain import decode_lines
@@ -21,6 +20,8 @@ from ida_nmt.stages.filter import FilterSettings
 from ida_nmt.stages.fisher import FisherSettings
 from ida_nmt.stages.translate import TranslateSettings, translations
 from ida_nmt.workspace.progress import console, log
+
+from .options import flags_of, project_flags
 
 
 class _ConsoleHandler(logging.Handler):
@@ -53,9 +54,7 @@ def _show(result: Result, as_json: bool, as_text: Callable[[Result], str]) -> No
     click.echo(json.dumps(result) if as_json else as_text(result))
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="ida-nmt", prog_name="ida-nmt")
 def main() -> None:
     """Adapt a translation model to new domains without making it forget."""

@@ -40,9 +40,7 @@ def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.
     return flags
 
 
-def _domains(
-    context: click.Context, flag: click.Parameter, values: tuple[str, ...]
-) -> dict[str, list[str]] | None:
+def _domains(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> dict[str, list[str]] | None:
     domains: dict[str, list[str]] = {}
     for value in values:
         name, _, corpus = value.partition("=")

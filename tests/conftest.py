@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import toy
 from click.testing import CliRunner
+from ida_nmt_cli.main import main
 
 import ida_nmt
-from ida_nmt_cli.main import main
 
 
 @pytest.fixture(scope="session")

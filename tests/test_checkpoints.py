@@ -35,8 +35,7 @@ def test_pickled_sharded_and_half_precision_folders(tiny_models, tmp_path):
     model = ModelFolder(str(tiny_models["marian"]), "en", "fr")
     oracle = load_oracle(model.path)
     pickled, sharded, half = (
-        shutil.copytree(model.path, tmp_path / name, ignore=shutil.ignore_patterns("*.safetensors"))
-        for name in "abc"
+        shutil.copytree(model.path, tmp_path / name, ignore=shutil.ignore_patterns("*.safetensors")) for name in "abc"
     )
     torch.save(oracle.state_dict(), pickled / "pytorch_model.bin")
     oracle.save_pretrained(sharded, max_shard_size="100KB")
@@ -85,9 +84,7 @@ def test_t5_prefix(tiny_models, tmp_path):
     model = ModelFolder(path, "fr", "en", "into English: ")
     model.save(tmp_path, model.weights(), {})
     assert ModelFolder(str(tmp_path)).prefix == "into English: "
-    assert (
-        load_file(tmp_path / "model.safetensors").keys() == load_file(model.path / "model.safetensors").keys()
-    )
+    assert load_file(tmp_path / "model.safetensors").keys() == load_file(model.path / "model.safetensors").keys()
 
 
 def test_marian_language_tokens(tiny_models, tmp_path):

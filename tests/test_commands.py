@@ -51,9 +51,7 @@ def test_the_four_headline_commands(project, cli):
 
     tokenizer = transformers.AutoTokenizer.from_pretrained("runs/adapted")
     inputs = tokenizer(lines("data/ui/test.en"), padding=True, return_tensors="pt")
-    generated = transformers.AutoModelForSeq2SeqLM.from_pretrained("runs/adapted").generate(
-        **inputs, max_length=30
-    )
+    generated = transformers.AutoModelForSeq2SeqLM.from_pretrained("runs/adapted").generate(**inputs, max_length=30)
     ours = ida_nmt.translate(Path("data/ui/test.en"), beam_size=1, compute_type="float32")
     assert tokenizer.batch_decode(generated, skip_special_tokens=True) == ours
 
@@ -73,12 +71,8 @@ def test_an_interpolation_is_saved_when_every_checkpoint_forgets(project):
     share, dev = result["chosen"]["share"], result["dev_bleu"]
     assert share < 1 and dev["base"]["generic"] - dev["adapted"]["generic"] <= 30
     ida_nmt.adapt(mix_ratio=0, ewc_lambda=0, max_forgetting="off", checkpoint_interval=60, output="whole")
-    base, whole, saved = (
-        load_file(f"{name}/model.safetensors") for name in ("base", "whole", "runs/adapted")
-    )
-    torch.testing.assert_close(
-        saved, {name: base[name] + share * (whole[name] - base[name]) for name in base}
-    )
+    base, whole, saved = (load_file(f"{name}/model.safetensors") for name in ("base", "whole", "runs/adapted"))
+    torch.testing.assert_close(saved, {name: base[name] + share * (whole[name] - base[name]) for name in base})
 
 
 def test_nothing_better_exits_3_and_another_budget_needs_no_retraining(project, cli, monkeypatch):
@@ -119,9 +113,7 @@ def test_a_resumed_run_equals_an_unbroken_one(project, monkeypatch, cli, error_o
     assert not Path("runs/adapted").exists()
     assert "interrupted run with other inputs (--lr was 0.002)" in error_of("adapt --lr 1e-3")
     assert "Resuming from step 30" in cli("adapt --max-forgetting off").stderr
-    assert (
-        Path("runs/adapted/model.safetensors").read_bytes() == Path("unbroken/model.safetensors").read_bytes()
-    )
+    assert Path("runs/adapted/model.safetensors").read_bytes() == Path("unbroken/model.safetensors").read_bytes()
     losses = [[event["loss"] for event in events(folder, "step")] for folder in ("runs/adapted", "unbroken")]
     assert losses[0] == losses[1]
 
@@ -212,9 +204,7 @@ def test_several_generic_sets_and_no_adapted_model(project):
 
 def test_scoring_a_file_of_hypotheses(project, cli, error_of):
     for references in "--references data/ui/test.fr", "--test-set ui":
-        scores = json.loads(cli(f"evaluate --hypotheses data/ui/test.fr {references} --json").stdout)[
-            "scores"
-        ]
+        scores = json.loads(cli(f"evaluate --hypotheses data/ui/test.fr {references} --json").stdout)["scores"]
         assert [each["bleu"] for each in scores["hypotheses"].values()] == [pytest.approx(100)]
         assert "has 600 lines and" in error_of(f"evaluate --hypotheses data/ui/train.fr {references}")
 

@@ -22,9 +22,7 @@ def test_the_exported_model_scores_as_ours_does(tiny_models, name):
     example = Example(
         *model.tokenizer.encode_sources([source], model.prefix), *model.tokenizer.encode_targets([target])
     )
-    expected = (
-        model.network().eval().logits([example]).log_softmax(-1)[range(len(example.target)), example.target]
-    )
+    expected = model.network().eval().logits([example]).log_softmax(-1)[range(len(example.target)), example.target]
     tokens = [[list(map(str, ids))] for ids in (example.source, example.target[:-1])]
     (scored,) = Translator(model, EXACT)._engine.score_batch(*tokens)
     assert scored.log_probs == pytest.approx(expected.tolist(), abs=1e-3)
@@ -36,9 +34,7 @@ def test_real_t5_translates_as_transformers_does(name):
     tokenizer = transformers.AutoTokenizer.from_pretrained(model.path)
     inputs = tokenizer([model.prefix + source for source in sources], padding=True, return_tensors="pt")
     expected = load_oracle(model.path).generate(**inputs, max_new_tokens=60)
-    assert Translator(model, EXACT).translate(sources) == tokenizer.batch_decode(
-        expected, skip_special_tokens=True
-    )
+    assert Translator(model, EXACT).translate(sources) == tokenizer.batch_decode(expected, skip_special_tokens=True)
 
 
 def test_order_blank_lines_and_thread_count_are_kept(toy_project):
@@ -63,9 +59,7 @@ def test_nothing_is_cut_silently(tiny_models, caplog, monkeypatch):
     assert "stopped at the length limit" in caplog.text
 
 
-def test_the_cache_serves_only_the_same_model_text_and_decoding(
-    toy_project, tiny_models, tmp_path, monkeypatch
-):
+def test_the_cache_serves_only_the_same_model_text_and_decoding(toy_project, tiny_models, tmp_path, monkeypatch):
     started = []
     monkeypatch.setattr(cache, "Translator", lambda *args: started.append(args) or Translator(*args))
     trained, untrained = (
@@ -75,8 +69,6 @@ def test_the_cache_serves_only_the_same_model_text_and_decoding(
     prefixed = ModelFolder(str(toy_project / "base"), prefix="red")
     calls = [(trained, EXACT, "the cat"), (untrained, EXACT, "the cat"), (prefixed, EXACT, "the cat")]
     calls += [(trained, EXACT, "the dog"), (trained, Decoding(beam_size=2), "the cat")]
-    results = [
-        cache.CachedTranslator(model, how, tmp_path).translate([line], "x") for model, how, line in calls * 2
-    ]
+    results = [cache.CachedTranslator(model, how, tmp_path).translate([line], "x") for model, how, line in calls * 2]
     assert len(started) == len(calls)
     assert results[: len(calls)] == results[len(calls) :]

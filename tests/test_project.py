@@ -12,9 +12,7 @@ from ida_nmt.workspace.configuration import configure
 
 
 def test_flags_beat_the_file_and_paths_start_where_they_are_written(tmp_path, monkeypatch):
-    file = write(
-        tmp_path / "sub/p.toml", '\ufeff[adapt]\r\nmix_ratio = "10:1"\r\nlr = 1\r\noutput = "out"\r\n'
-    )
+    file = write(tmp_path / "sub/p.toml", '\ufeff[adapt]\r\nmix_ratio = "10:1"\r\nlr = 1\r\noutput = "out"\r\n')
     monkeypatch.chdir(tmp_path)
     configuration, settings = configure(AdaptSettings, file, {"lr": "2e-5", "fisher": "f", "seed": None})
     assert (settings.mix_ratio, settings.lr, settings.seed) == (10, 2e-5, 1)

@@ -15,9 +15,7 @@ REFERENCES = [target for _, target in sentences(GENERIC, 400, 0)]
 
 def damaged(rate, seed=0):
     generator = random.Random(seed)
-    return [
-        " ".join(word if generator.random() > rate else "x" for word in line.split()) for line in REFERENCES
-    ]
+    return [" ".join(word if generator.random() > rate else "x" for word in line.split()) for line in REFERENCES]
 
 
 def scored(base, adapted, mean_in, lines=None):

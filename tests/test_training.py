@@ -19,16 +19,12 @@ def t5(tiny_models):
 
 def random_fisher(network):
     generator = torch.Generator().manual_seed(0)
-    return {
-        name: torch.rand(weight.shape, generator=generator) for name, weight in network.named_parameters()
-    }
+    return {name: torch.rand(weight.shape, generator=generator) for name, weight in network.named_parameters()}
 
 
 def train(network, batches, steps, ewc=None, **schedule):
     schedule = Schedule(steps=steps, checkpoint_interval=steps, lr=1e-2, **schedule)
-    Trainer(translation_task(network, 0.1), iter(batches), schedule, ewc).run(
-        lambda metrics: None, lambda: True
-    )
+    Trainer(translation_task(network, 0.1), iter(batches), schedule, ewc).run(lambda metrics: None, lambda: True)
     return torch.cat([weight.detach().flatten() for weight in network.parameters()])
 
 
@@ -67,9 +63,7 @@ def test_training_equals_clipping_then_the_papers_penalty_then_adam(t5):
         optimizer.zero_grad()
         (plain(batch, 0.1) / sum(len(example.target) for example in batch)).backward()
         assert torch.nn.utils.clip_grad_norm_(plain.parameters(), 0.1) > 0.1
-        penalties = (
-            (fisher[name] * (weight - anchor[name]) ** 2).sum() for name, weight in plain.named_parameters()
-        )
+        penalties = ((fisher[name] * (weight - anchor[name]) ** 2).sum() for name, weight in plain.named_parameters())
         (strength / 2 * sum(penalties)).backward()
         optimizer.step()
     expected = torch.cat([weight.detach().flatten() for weight in plain.parameters()])

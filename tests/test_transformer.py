@@ -155,9 +155,7 @@ def test_real_t5(name, tmp_path):
     model = ModelFolder(name, "en", "fr")
     batch = encode(model, PAIRS)
     tokenizer = transformers.AutoTokenizer.from_pretrained(model.path)
-    expected = tokenizer(
-        [model.prefix + source for source, _ in PAIRS], text_target=[pair[1] for pair in PAIRS]
-    )
+    expected = tokenizer([model.prefix + source for source, _ in PAIRS], text_target=[pair[1] for pair in PAIRS])
     assert batch == list(zip(expected.input_ids, expected.labels, strict=True))
     assert_same_logits(model, batch)
     assert_same_gradients(model, batch, tolerance=1e-3)

@@ -66,9 +66,7 @@ class _Exporter:
                 self.linear(layer.ffn.linear_0_noact, f"{name}.feed_forward.gate")
 
 
-def export_ct2(
-    folder: Path, config: TransformerConfig, weights: Weights, *, end_id: int, unknown_id: int
-) -> None:
+def export_ct2(folder: Path, config: TransformerConfig, weights: Weights, *, end_id: int, unknown_id: int) -> None:
     """Writes fp32, which CTranslate2 converts as it loads. Each token is named by its id."""
     spec = specs.TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),

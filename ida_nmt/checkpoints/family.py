@@ -53,9 +53,7 @@ class Family:
 
 def activation_named(name: str) -> Activation:
     if name not in _ACTIVATIONS:
-        raise IdaError(
-            f"The activation '{name}' is not supported. Use a model with {', '.join(_ACTIVATIONS)}."
-        )
+        raise IdaError(f"The activation '{name}' is not supported. Use a model with {', '.join(_ACTIVATIONS)}.")
     return _ACTIVATIONS[name]
 
 

@@ -52,9 +52,7 @@ class ModelFolder:
         source_lang = source_lang or self.manifest.get("source_lang")
         target_lang = target_lang or self.manifest.get("target_lang")
         if not source_lang or not target_lang:
-            raise UsageError(
-                f"Say which languages {name} is to translate, with --source-lang and --target-lang."
-            )
+            raise UsageError(f"Say which languages {name} is to translate, with --source-lang and --target-lang.")
         self.source_lang, self.target_lang = source_lang, target_lang
         self.prefix = self._own_prefix(fallback_prefix) if prefix is None else prefix
         try:
@@ -135,7 +133,7 @@ class ModelFolder:
 
     def save(self, folder: Path, weights: Weights, details: Json) -> None:
         """Fills `folder` with a descendant of this model, in the format that this one came in."""
-        theirs = {}
+        theirs: dict[str, Tensor] = {}
         for ours, parts in self.family.weight_names(self.config).items():
             tensor = weights[ours][None] if ours == "output_bias" else weights[ours]
             theirs |= {name: part.clone() for name, part in zip(parts, tensor.chunk(len(parts)), strict=True)}

@@ -74,9 +74,7 @@ def _weight_names(config: TransformerConfig) -> WeightNames:
     }
     stacks = ("encoder", config.encoder_layers, encoder), ("decoder", config.decoder_layers, decoder)
     return names | {
-        f"{stack}.layers.{layer}.{ours}.{kind}": [
-            f"model.{stack}.layers.{layer}.{part}.{kind}" for part in parts
-        ]
+        f"{stack}.layers.{layer}.{ours}.{kind}": [f"model.{stack}.layers.{layer}.{part}.{kind}" for part in parts]
         for stack, depth, modules in stacks
         for layer in range(depth)
         for ours, parts in modules.items()
@@ -108,23 +106,17 @@ def _prefix(folder: Path, source: str, target: str) -> str:
     sources, targets = declared.get("source_lang"), declared.get("target_lang")
     codes = [token[2:-2] for token in read_json(folder / "vocab.json") if token[:2] + token[-2:] == ">><<"]
     if _excludes(sources, source) or (not codes and _excludes(targets, target)):
-        raise IdaError(
-            f"This model translates {sources} to {targets}, not {source} to {target}. Choose another."
-        )
+        raise IdaError(f"This model translates {sources} to {targets}, not {source} to {target}. Choose another.")
     if not codes:
         return ""
     related = [code for code in codes if same_language(code, target)]
     exact = [code for code in related if code.lower() == target.lower().replace("-", "_")]
     best = exact or [code for code in related if "_" not in code] or related
     if not best:
-        raise IdaError(
-            f"This model has no language token for {target}. Choose another, or give one with --prefix."
-        )
+        raise IdaError(f"This model has no language token for {target}. Choose another, or give one with --prefix.")
     if len(best) > 1:
         tokens = ", ".join(f">>{code}<<" for code in best)
-        raise IdaError(
-            f"This model has several language tokens for {target}: {tokens}. Pick one with --prefix."
-        )
+        raise IdaError(f"This model has several language tokens for {target}: {tokens}. Pick one with --prefix.")
     return f">>{best[0]}<<"
 
 

@@ -57,9 +57,7 @@ def _weight_names(config: TransformerConfig) -> WeightNames:
     feed_forward = ({"up": ["wi_0"], "gate": ["wi_1"]} if config.gated else {"up": ["wi"]}) | {"down": ["wo"]}
     for stack, depth in ("encoder", config.encoder_layers), ("decoder", config.decoder_layers):
         names[f"{stack}.norm.weight"] = [f"{stack}.final_layer_norm.weight"]
-        names[f"{stack}.relative_bias"] = [
-            f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-        ]
+        names[f"{stack}.relative_bias"] = [f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         sublayers: list[tuple[str, str, Mapping[str, str | list[str]]]] = [
             ("self_attention", "SelfAttention", attention),
             *([("cross_attention", "EncDecAttention", cross)] if stack == "decoder" else []),
@@ -98,7 +96,7 @@ def _prefix(folder: Path, source: str, target: str) -> str:
 
 T5 = Family(
     name="t5",
-    recipe=Recipe(lr=1e-3, warmup_share=0.05, decay=True, label_smoothing=0.0, ewc_lambda=1e-3, passes=4),
+    recipe=Recipe(lr=1.5e-3, warmup_share=0.05, decay=True, label_smoothing=0.0, ewc_lambda=1e-3, passes=4),
     config=_config,
     weight_names=_weight_names,
     aliases={"shared.weight": ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]},

@@ -22,9 +22,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
             return dict(torch.load(path, map_location="cpu", weights_only=True))
         return load_file(path)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
-        raise IdaError(
-            f"{path} is damaged or holds more than tensors. Restore it, or make it again."
-        ) from error
+        raise IdaError(f"{path} is damaged or holds more than tensors. Restore it, or make it again.") from error
 
 
 def write_tensors(path: Path, tensors: Weights) -> None:
@@ -44,7 +42,5 @@ def weight_files(folder: Path) -> list[Path]:
             return [folder / name]
         index = folder / f"{name}.index.json"
         if index.is_file():
-            return [
-                folder / Path(shard).name for shard in sorted(set(read_json(index)["weight_map"].values()))
-            ]
+            return [folder / Path(shard).name for shard in sorted(set(read_json(index)["weight_map"].values()))]
     raise IdaError(f"{folder} holds no model.safetensors or pytorch_model.bin. Give a complete model folder.")

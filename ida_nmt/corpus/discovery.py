@@ -36,15 +36,11 @@ def _readers_among(files: Iterable[Path], languages: Languages) -> list[Reader]:
             readers.append(PoFile(path, languages[1]))
         for language in languages:
             if prefix := _prefix_of(path, language):
-                sides.setdefault(path.with_name(prefix), {each: [] for each in languages})[language].append(
-                    path
-                )
+                sides.setdefault(path.with_name(prefix), {each: [] for each in languages})[language].append(path)
     for stem, found in sides.items():
         for language, paths in found.items():
             if not paths:
-                raise IdaError(
-                    f"There is no file {stem}.{language}, plain or compressed. Add it, or check the path."
-                )
+                raise IdaError(f"There is no file {stem}.{language}, plain or compressed. Add it, or check the path.")
             if len(paths) > 1:
                 raise IdaError(f"{paths[0]} and {paths[1]} are the same side of one corpus. Remove one.")
         readers.append(AlignedFiles(found[languages[0]][0], found[languages[1]][0]))
@@ -67,9 +63,7 @@ def _readers_at(path: Path, languages: Languages) -> list[Reader]:
         or (_is_po(file) and file.stem == path.name)
     ]
     if path.is_file() and not _is_po(path) and not files:
-        raise IdaError(
-            f"{path} is not a PO file. For line-aligned text, give the path without the language ending."
-        )
+        raise IdaError(f"{path} is not a PO file. For line-aligned text, give the path without the language ending.")
     if _is_po(path) and path.is_file():
         files = [path]
     if not files:

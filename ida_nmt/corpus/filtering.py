@@ -4,10 +4,10 @@ import json
 import multiprocessing
 import signal
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from concurrent.futures import ProcessPoolExecutor
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -17,6 +17,7 @@ from ida_nmt.corpus.pairs import Pair, source_key
 from ida_nmt.corpus.rules import Preset, rules_of
 from ida_nmt.workspace.machine import usable_cores
 from ida_nmt.workspace.progress import Progress
+from ida_nmt.workspace.streams import ahead, chunks
 
 _CHUNK = 1000
 Texts = list[tuple[str, str]]
@@ -53,9 +54,8 @@ def _judge_in_worker(texts: Texts) -> list[str | None]:
 
 
 def judged(pairs: Iterable[Pair], judge: Judge) -> Iterator[tuple[Pair, str | None]]:
-    pairs = iter(pairs)
-    chunks = iter(lambda: list(islice(pairs, _CHUNK)), [])
-    first = next(chunks, [])
+    rest = chunks(pairs, _CHUNK)
+    first = next(rest, [])
     if len(first) < _CHUNK:  # not worth starting processes for
         yield from zip(first, judge([pair[:2] for pair in first]), strict=True)
         return
@@ -63,15 +63,8 @@ def judged(pairs: Iterable[Pair], judge: Judge) -> Iterator[tuple[Pair, str | No
     # Forking shares the LangID model, and works in scripts without a __main__ guard.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     with ProcessPoolExecutor(workers, context, _start_worker, (judge,)) as pool:
-        jobs = (
-            (chunk, pool.submit(_judge_in_worker, [pair[:2] for pair in chunk]))
-            for chunk in chain([first], chunks)
-        )
-        # Only a few chunks are read ahead, so memory stays flat.
-        running = deque(islice(jobs, 2 * workers))
-        while running:
-            chunk, reasons = running.popleft()
-            running.extend(islice(jobs, 1))
+        jobs = ((chunk, pool.submit(_judge_in_worker, [pair[:2] for pair in chunk])) for chunk in chain([first], rest))
+        for chunk, reasons in ahead(jobs, 2 * workers):
             yield from zip(chunk, reasons.result(), strict=True)
 
 

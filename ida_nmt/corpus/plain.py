@@ -22,9 +22,7 @@ def decode_lines(stream: IO[bytes], name: object) -> Iterator[str]:
         if number == 1 and b"\n" not in raw and b"\r" in raw.strip():
             raise IdaError(f"{name} ends its lines with CR alone. Save it with LF or CRLF line ends.")
         if len(raw) > MAX_LINE_BYTES:
-            raise IdaError(
-                f"{name}, line {number}: over {MAX_LINE_BYTES:,} bytes. Put one segment on each line."
-            )
+            raise IdaError(f"{name}, line {number}: over {MAX_LINE_BYTES:,} bytes. Put one segment on each line.")
         try:
             text = raw.decode("utf-8-sig")
         except UnicodeDecodeError:

@@ -53,9 +53,7 @@ class PoFile:
         try:
             return polib.pofile(str(self.path))
         except UnicodeDecodeError:
-            raise IdaError(
-                f"{self.path} is not in the charset that its header names. Save it as UTF-8."
-            ) from None
+            raise IdaError(f"{self.path} is not in the charset that its header names. Save it as UTF-8.") from None
         except (OSError, ValueError) as error:
             raise IdaError(f"{self.path} is not a valid PO file: {error}. Correct it there.") from None
 
@@ -69,8 +67,6 @@ class PoFile:
                 continue
             whole = _WHOLE_LINE.fullmatch(line.strip())
             if whole is None or whole[1] not in (None, b"msgstr"):
-                raise IdaError(
-                    f"{self.path}, line {number}: the file ends inside a message. Export it again."
-                )
+                raise IdaError(f"{self.path}, line {number}: the file ends inside a message. Export it again.")
             if whole[1]:
                 return

@@ -35,8 +35,7 @@ def wrong_language_rule(languages: Languages) -> Rule:
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
     accepted = [
-        {label for label in identifier.labels if language_of(label) == language_of(language)}
-        for language in languages
+        {label for label in identifier.labels if language_of(label) == language_of(language)} for language in languages
     ]
     for language, labels in zip(languages, accepted, strict=True):
         if not labels:

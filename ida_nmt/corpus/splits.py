@@ -37,6 +37,4 @@ def split_off(pairs: Iterable[Pair], split: Split) -> list[Pair]:
 def held_out(data: DataSets, split: Split, languages: Languages) -> list[Pair]:
     """Exactly as read: dev and test sets are never filtered."""
     named: tuple[CorpusEntry, ...] = getattr(data, split)
-    return (
-        list(read_corpus(named, languages)) if named else split_off(read_corpus(data.train, languages), split)
-    )
+    return list(read_corpus(named, languages)) if named else split_off(read_corpus(data.train, languages), split)

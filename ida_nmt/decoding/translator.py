@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import torch
@@ -12,9 +13,9 @@ from ida_nmt.checkpoints.ct2 import export_ct2
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.corpus.pairs import Pair
-from ida_nmt.training.batching import fill
 from ida_nmt.workspace.errors import IdaError, UsageError, first_line
 from ida_nmt.workspace.progress import Progress, log
+from ida_nmt.workspace.streams import ahead, fill
 
 # Source tokens times beams in one batch.
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
@@ -52,9 +53,7 @@ def _encode(model: ModelFolder, lines: Sequence[str], place: Callable[[int], str
 
 
 def require_translatable(model: ModelFolder, pairs: Sequence[Pair]) -> None:
-    _encode(
-        model, [pair.source for pair in pairs], lambda index: f"{pairs[index].file}, line {pairs[index].line}"
-    )
+    _encode(model, [pair.source for pair in pairs], lambda index: f"{pairs[index].file}, line {pairs[index].line}")
 
 
 class Translator:
@@ -107,21 +106,23 @@ class Translator:
         return translations
 
     def _decode(self, sources: list[list[int]], wanted: list[int]) -> Iterator[tuple[int, list[int]]]:
-        config, beams = self.model.config, self.decoding.beam_size
         longest_first = sorted(wanted, key=lambda index: -len(sources[index]))
-        pending = []
-        for batch in fill(
-            longest_first, lambda index: len(sources[index]), _BATCH_TOKENS[self._engine.device] // beams
-        ):
-            results = self._engine.translate_batch(
-                [[str(id_) for id_ in sources[index]] for index in batch],
-                beam_size=beams,
-                max_input_length=0,
-                max_decoding_length=min(3 * len(sources[batch[0]]) + 16, config.max_length),
-                suppress_sequences=None if config.frozen_id is None else [[str(config.frozen_id)]],
-                return_end_token=True,
-                asynchronous=True,
-            )
-            pending += zip(batch, results, strict=True)
-        for index, result in pending:
-            yield index, [int(token) for token in result.result().hypotheses[0]]
+        tokens = _BATCH_TOKENS[self._engine.device] // self.decoding.beam_size
+        batches = fill(longest_first, lambda index: len(sources[index]), tokens)
+        jobs = ((batch, self._submit([sources[index] for index in batch])) for batch in batches)
+        # Queued batches cannot be cancelled, so a long queue would hold up Ctrl-C.
+        for batch, results in ahead(jobs, 2 * self._engine.num_translators):
+            for index, result in zip(batch, results, strict=True):
+                yield index, [int(token) for token in result.result().hypotheses[0]]
+
+    def _submit(self, sources: list[list[int]]) -> Any:
+        config = self.model.config
+        return self._engine.translate_batch(
+            [[str(id_) for id_ in source] for source in sources],
+            beam_size=self.decoding.beam_size,
+            max_input_length=0,
+            max_decoding_length=min(3 * max(map(len, sources)) + 16, config.max_length),
+            suppress_sequences=None if config.frozen_id is None else [[str(config.frozen_id)]],
+            return_end_token=True,
+            asynchronous=True,
+        )

@@ -10,9 +10,7 @@ _METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows
-    )
+    return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows)
 
 
 def _with_interval(scores: Mapping[str, Any], metric: str, sign: str = "") -> str:
@@ -30,8 +28,7 @@ def filter_summary(result: Mapping[str, Any]) -> str:
 def adapt_summary(result: Mapping[str, Any]) -> str:
     base, adapted = result["dev_bleu"]["base"], result["dev_bleu"]["adapted"]
     rows = [
-        [name, f"{base[name]:.2f}", f"{score:.2f}", f"{score - base[name]:+.2f}"]
-        for name, score in adapted.items()
+        [name, f"{base[name]:.2f}", f"{score:.2f}", f"{score - base[name]:+.2f}"] for name, score in adapted.items()
     ]
     table = _table([["dev BLEU, greedy", "base", "adapted", "change"], *rows])
     step, share = result["chosen"]["step"], result["chosen"]["share"]
@@ -53,9 +50,7 @@ def verdict_sentence(result: Mapping[str, Any]) -> str:
 def score_tables(result: Mapping[str, Any]) -> str:
     scores, change = result["scores"], result.get("change")
     # The domains and their mean, then the generic sets and theirs.
-    names = sorted(
-        result["lines"], key=lambda name: (name.split("/")[0] == GENERIC, name in (DOMAIN_MEAN, GENERIC))
-    )
+    names = sorted(result["lines"], key=lambda name: (name.split("/")[0] == GENERIC, name in (DOMAIN_MEAN, GENERIC)))
     parts = []
     for metric, title in _METRIC_NAMES.items():
         rows = [[title, "lines", *scores, *(["change [95% interval]"] if change else [])]]

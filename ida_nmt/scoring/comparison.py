@@ -38,8 +38,7 @@ def compare(sets: Mapping[str, ScoredSet], target_lang: str | None, budget: floa
             groups.setdefault(scored.mean_in, []).append(name)
         for key, metric in metrics.items():
             statistics = {
-                system: metric.statistics(lines, scored.references)
-                for system, lines in scored.hypotheses.items()
+                system: metric.statistics(lines, scored.references) for system, lines in scored.hypotheses.items()
             }
             for system, estimate in paired_estimates(metric, statistics, seed).items():
                 tables.setdefault(system, {}).setdefault(name, {})[key] = estimate

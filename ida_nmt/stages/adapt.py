@@ -36,16 +36,13 @@ _BY_FAMILY = "Default: by model family."
 class AdaptSettings(GradientSettings):
     table = "adapt"
 
-    mix_ratio: Ratio = Field(
-        1.0, description="Generic sentences for each domain sentence, as 10 or 10:1; 0 is off."
-    )
-    upsample: int = Field(
-        20, gt=0, description="How often the domain data repeats before the generic sample does."
+    mix_ratio: Ratio = Field(1.0, description="Generic sentences for each domain sentence, as 10 or 10:1; 0 is off.")
+    upsample: int = Field(20, gt=0, description="How often the domain data repeats before the generic sample does.")
+    keep_typography: bool = Field(
+        True, description="Give the generic targets the quotation marks and apostrophes that the base writes."
     )
     ewc_lambda: float | None = Field(None, ge=0, description=f"The strength of EWC; 0 is off. {_BY_FAMILY}")
-    fisher: Location | None = Field(
-        None, description="A Fisher folder to use as it is. Default: runs/fisher."
-    )
+    fisher: Location | None = Field(None, description="A Fisher folder to use as it is. Default: runs/fisher.")
     max_forgetting: Budget = Field(
         DEFAULT_MAX_FORGETTING,
         description="The dev BLEU that the generic data, and each domain, may lose; off keeps the best checkpoint.",
@@ -64,17 +61,11 @@ class AdaptSettings(GradientSettings):
     checkpoint_interval: int | None = Field(
         None, gt=0, description="Steps between validations and saves. Default: by what validation costs."
     )
-    patience: int = Field(
-        3, ge=0, description="Stop after this many checkpoints without a gain; 0 never does."
-    )
-    dev_lines: int = Field(
-        400, gt=0, description="Validate on this many lines a domain, and 3x as many generic ones."
-    )
+    patience: int = Field(3, ge=0, description="Stop after this many checkpoints without a gain; 0 never does.")
+    dev_lines: int = Field(400, gt=0, description="Validate on this many lines a domain, and 3x as many generic ones.")
 
     output: Location | None = Field(None, description="The model folder to write. Default: runs/adapted.")
-    overwrite: bool = Field(
-        False, description="Replace a finished model, or an interrupted run with other inputs."
-    )
+    overwrite: bool = Field(False, description="Replace a finished model, or an interrupted run with other inputs.")
 
     def folder(self, project: Project) -> Path:
         return self.output or project.runs / "adapted"

@@ -34,15 +34,11 @@ MANIFEST = "scores.json"
 class EvaluateSettings(DecodingSettings):
     table = "evaluate"
 
-    adapted: Location | None = Field(
-        None, description="The model to compare with the base. Default: runs/adapted."
-    )
+    adapted: Location | None = Field(None, description="The model to compare with the base. Default: runs/adapted.")
     max_forgetting: float | None = Field(
         None, ge=0, description="The loss of generic BLEU that still counts as kept. Default: adapt's."
     )
-    hypotheses: Location | None = Field(
-        None, description="Score this file of translations, and run no model."
-    )
+    hypotheses: Location | None = Field(None, description="Score this file of translations, and run no model.")
     references: Location | None = Field(None, description="The references for --hypotheses.")
     test_set: str | None = Field(None, description="Or the project's test set that --hypotheses translates.")
     output: Location | None = Field(
@@ -81,9 +77,7 @@ def _test_sets(project: Project) -> dict[str, list[Pair]]:
     return sets
 
 
-def _score_file(
-    project: Project, settings: EvaluateSettings, file: Path
-) -> tuple[Result, dict[str, list[str]]]:
+def _score_file(project: Project, settings: EvaluateSettings, file: Path) -> tuple[Result, dict[str, list[str]]]:
     from ida_nmt.scoring.comparison import ScoredSet, compare
 
     if (settings.references is None) == (settings.test_set is None):
@@ -121,9 +115,7 @@ def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[s
     return {"base": base, "adapted": adapted}
 
 
-def _score_models(
-    configuration: Configuration, settings: EvaluateSettings
-) -> tuple[Result, dict[str, list[str]]]:
+def _score_models(configuration: Configuration, settings: EvaluateSettings) -> tuple[Result, dict[str, list[str]]]:
     """Also returns the translations, by the name of the file that they go to."""
     from ida_nmt.decoding.cache import CachedTranslator
     from ida_nmt.decoding.translator import require_translatable
@@ -150,9 +142,7 @@ def _score_models(
     }
     trained_with = systems.get("adapted", systems["base"]).manifest.get("inputs", {}).get("max_forgetting")
     budgets = settings.max_forgetting, trained_with, DEFAULT_MAX_FORGETTING
-    result = compare(
-        scored, project.target_lang, next(each for each in budgets if isinstance(each, int | float))
-    )
+    result = compare(scored, project.target_lang, next(each for each in budgets if isinstance(each, int | float)))
     result["signatures"]["decoding"] = decoding.signature
     return result | {"models": {system: model.name for system, model in systems.items()}}, files
 

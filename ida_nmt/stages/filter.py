@@ -36,9 +36,7 @@ MANIFEST = "filter.json"
 class FilterSettings(CommandSettings):
     table = "filter"
 
-    corpus: Corpus = Field(
-        (), description="Filter this corpus alone, in place of the project's training data."
-    )
+    corpus: Corpus = Field((), description="Filter this corpus alone, in place of the project's training data.")
     preset: Preset = Field(
         "paper",
         description="paper: the length ratio, overlap and LangID rules of Hasler et al.; none: no rules.",
@@ -98,9 +96,7 @@ def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
     languages = project.languages
     training = {name: data.train for name, data in project.data.items() if data.train}
     if not training:
-        raise UsageError(
-            "There is no training data. Pass --domain NAME=CORPUS, or name some in ida-nmt.toml."
-        )
+        raise UsageError("There is no training data. Pass --domain NAME=CORPUS, or name some in ida-nmt.toml.")
     require_replaceable(folder, MANIFEST)
     inputs = _input_fingerprint(project)
     reserved = {
@@ -112,9 +108,7 @@ def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
     judge = Judge(preset, languages, reserved)
     with exclusive(folder), atomic_folder(folder) as draft:
         counts = {
-            name: write_filtered(
-                name, read_corpus(corpus, languages), judge, _output_files(draft / name, languages)
-            )
+            name: write_filtered(name, read_corpus(corpus, languages), judge, _output_files(draft / name, languages))
             for name, corpus in training.items()
         }
         outputs = {name: _output_fingerprint(draft / name, languages) for name in training}

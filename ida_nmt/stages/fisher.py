@@ -97,7 +97,5 @@ def ensure_fisher(
     if stored is not None:
         log.info("The generic data or the prefix has changed since %s was made; making it again.", folder)
     inherited = {"device": device} | (stored["settings"] if stored else {})
-    settings = settings.overridden(
-        {key: inherited[key] for key in inherited.keys() - settings.model_fields_set}
-    )
+    settings = settings.overridden({key: inherited[key] for key in inherited.keys() - settings.model_fields_set})
     return folder, _compute(model, filtered, settings, folder)

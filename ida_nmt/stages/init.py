@@ -65,10 +65,7 @@ def _render(project: Project, root: Path) -> str:
         ),
         _CORPUS_HELP,
         _data_table("[generic]  # What the model must not forget.", project.generic, root, "news"),
-        *(
-            _data_table(f"[domains.{_toml(name)}]", data, root, name)
-            for name, data in project.domains.items()
-        ),
+        *(_data_table(f"[domains.{_toml(name)}]", data, root, name) for name, data in project.domains.items()),
     ]
     if not project.domains:
         sections.append(_data_table("# [domains.law]  # One table for each domain.", DataSets(), root, "law"))

@@ -1,7 +1,6 @@
 """`translate`: one line out for each line in."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.settings import Location
 from ida_nmt.workspace.storage import atomic_file
+from ida_nmt.workspace.streams import chunks
 
 Text = str | Path | Iterable[str]
 
@@ -23,9 +23,7 @@ Text = str | Path | Iterable[str]
 class TranslateSettings(DecodingSettings):
     table = "translate"
 
-    block_lines: int = Field(
-        2000, gt=0, description="Lines read and sorted by length at a time; 1 answers at once."
-    )
+    block_lines: int = Field(2000, gt=0, description="Lines read and sorted by length at a time; 1 answers at once.")
     output: Location | None = Field(None, description="The file to write. Default: standard output.")
 
 
@@ -46,13 +44,9 @@ def translations(text: Text, project: ProjectFile = None, **options: Any) -> Ite
     translator = Translator(model, settings.decoding())
 
     def translated() -> Iterator[str]:
-        lines = (
-            read_lines(text)
-            if isinstance(text, Path)
-            else map(one_line, [text] if isinstance(text, str) else text)
-        )
+        lines = read_lines(text) if isinstance(text, Path) else map(one_line, [text] if isinstance(text, str) else text)
         start = 1
-        while block := list(islice(lines, settings.block_lines)):
+        for block in chunks(lines, settings.block_lines):
             yield from translator.translate(block, str(text) if isinstance(text, Path) else "input", start)
             start += len(block)
 

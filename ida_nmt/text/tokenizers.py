@@ -31,7 +31,8 @@ class JsonTokenizer(Tokenizer):
         self._tokenizer = tokenizers.Tokenizer.from_file(str(path))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        self.end_id, self.unknown_id = map(self._tokenizer.token_to_id, ("</s>", "<unk>"))
+        ids = self._tokenizer.get_vocab()
+        self.end_id, self.unknown_id = ids["</s>"], ids["<unk>"]
         added = self._tokenizer.get_added_tokens_decoder()
         self._control_ids = {id_ for id_, token in added.items() if token.special}
 
@@ -77,16 +78,12 @@ class SentencePieceTokenizer(Tokenizer):
     ) -> None:
         self._source, self._target = _Pieces(source_model, source_ids), _Pieces(target_model, target_ids)
         self.end_id, self.unknown_id = self._target.ids["</s>"], self._target.ids["<unk>"]
-        self._text = {
-            id_: piece for piece, id_ in self._target.ids.items() if piece not in ("</s>", "<unk>", "<pad>")
-        }
+        self._text = {id_: piece for piece, id_ in self._target.ids.items() if piece not in ("</s>", "<unk>", "<pad>")}
 
     def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]:
         prefix = prefix.strip()
         is_token = prefix.startswith(">>") and prefix in self._source.ids
-        return self._source.encode(
-            lines, [prefix] if is_token else self._source.model.encode(prefix, out_type=str)
-        )
+        return self._source.encode(lines, [prefix] if is_token else self._source.model.encode(prefix, out_type=str))
 
     def encode_targets(self, lines: Sequence[str]) -> list[list[int]]:
         return self._target.encode(lines)

@@ -4,28 +4,15 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from ida_nmt.workspace.streams import fill
+
 T = TypeVar("T")
 
 # Examples are sorted within pools of this many batches, so that attention sees little padding.
 _POOL_BATCHES = 32
 
 
-def fill(examples: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
-    group: list[T] = []
-    total = 0
-    for example in examples:
-        if group and total + size(example) > limit:
-            yield group
-            group, total = [], 0
-        group.append(example)
-        total += size(example)
-    if group:
-        yield group
-
-
-def token_batches(
-    examples: Iterable[T], *, size: Callable[[T], int], tokens: int, seed: int
-) -> Iterator[list[T]]:
+def token_batches(examples: Iterable[T], *, size: Callable[[T], int], tokens: int, seed: int) -> Iterator[list[T]]:
     """Each batch holds at most `tokens`, unless one example alone is larger."""
     shuffle = random.Random(seed).shuffle
     leftover: list[T] = []

@@ -13,9 +13,7 @@ from ida_nmt.workspace.machine import reusing_memory
 from ida_nmt.workspace.progress import Progress
 
 
-def estimate_fisher(
-    task: Task[Batch], batches: Iterator[Batch], steps: int
-) -> tuple[dict[str, Tensor], float]:
+def estimate_fisher(task: Task[Batch], batches: Iterator[Batch], steps: int) -> tuple[dict[str, Tensor], float]:
     """The mean squared batch gradient without dropout, scaled to mean 1; and its mean before scaling."""
     task.network.eval()
     weights = dict(task.network.named_parameters())

@@ -54,9 +54,7 @@ class Counters:
 class Trainer(Generic[Batch]):
     """`batches` must be the same endless stream each time, so that a resumed run can skip to its place."""
 
-    def __init__(
-        self, task: Task[Batch], batches: Iterator[Batch], schedule: Schedule, ewc: Ewc | None = None
-    ) -> None:
+    def __init__(self, task: Task[Batch], batches: Iterator[Batch], schedule: Schedule, ewc: Ewc | None = None) -> None:
         self.task, self.batches, self.schedule, self.ewc = task, batches, schedule, ewc
         self.weights = dict(task.network.named_parameters())
         self.optimizer = torch.optim.Adam(self.weights.values(), lr=schedule.lr, fused=True)
@@ -97,9 +95,7 @@ class Trainer(Generic[Batch]):
                 "Lower --lr or --ewc-lambda, and add --overwrite."
             )
         if norm > schedule.clip_norm:
-            torch.nn.utils.clip_grads_with_norm_(
-                self.weights.values(), schedule.clip_norm, norm, foreach=True
-            )
+            torch.nn.utils.clip_grads_with_norm_(self.weights.values(), schedule.clip_norm, norm, foreach=True)
         if self.ewc is not None:
             self.ewc.add_gradient()
         rate = schedule.rate(counters.step, counters.train_seconds)

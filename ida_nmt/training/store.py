@@ -25,14 +25,10 @@ class RunStore:
 
     def begin(self, inputs: dict[str, Any], *, resume: bool) -> None:
         if not resume:
-            self.commit(
-                inputs=inputs, counters=asdict(Counters()), checkpoints=[], metrics_bytes=0, ended=False
-            )
+            self.commit(inputs=inputs, counters=asdict(Counters()), checkpoints=[], metrics_bytes=0, ended=False)
             self._prune(set())
         self.metrics.touch()
-        os.truncate(
-            self.metrics, self.record["metrics_bytes"]
-        )  # steps after the checkpoint will be taken again
+        os.truncate(self.metrics, self.record["metrics_bytes"])  # steps after the checkpoint will be taken again
 
     def commit(self, **changes: Any) -> None:
         self.record |= changes
@@ -42,9 +38,7 @@ class RunStore:
         with self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"event": event} | values) + "\n")
 
-    def save(
-        self, trainer: Trainer[Any], weights: Weights, keep_steps: Collection[int], **changes: Any
-    ) -> None:
+    def save(self, trainer: Trainer[Any], weights: Weights, keep_steps: Collection[int], **changes: Any) -> None:
         """Stores the trainer's state, and keeps the weights of `keep_steps` as candidates."""
         step = trainer.counters.step
         files = {self._path("state", step): trainer.state_tensors()}

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ida_nmt.training.batching import token_batches
 from ida_nmt.training.gradient import Task
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.streams import chunks
 
 _ENCODING_CHUNK = 2000  # bounds the tokenizer's memory
 
@@ -42,11 +42,11 @@ def translation_batches(examples: Iterable[Example], tokens: int, seed: int) -> 
 
 def encode_pairs(name: str, pairs: Iterable[Pair], model: ModelFolder, max_subwords: int) -> list[Example]:
     """Leaves out pairs that are too long, and those that would teach the model to write <unk>."""
-    tokenizer, pairs = model.tokenizer, iter(pairs)
+    tokenizer = model.tokenizer
     overhead = len(tokenizer.encode_sources([""], model.prefix)[0])  # the prefix and the end token
     limit = min(max_subwords, model.config.max_length - overhead)
     examples, dropped = [], Counter[str]()
-    while chunk := list(islice(pairs, _ENCODING_CHUNK)):
+    for chunk in chunks(pairs, _ENCODING_CHUNK):
         sources = tokenizer.encode_sources([pair.source for pair in chunk], model.prefix)
         targets = tokenizer.encode_targets([pair.target for pair in chunk])
         for source, target in zip(sources, targets, strict=True):

@@ -51,9 +51,7 @@ def _read(file: Path) -> Configuration:
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file} is not valid TOML: {error}. Correct that line.") from None
-    table_fields: dict[str, Any] = {
-        name: (kind, Field(default_factory=kind)) for name, kind in COMMAND_TABLES.items()
-    }
+    table_fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in COMMAND_TABLES.items()}
     whole = create_model("ProjectFile", __base__=Project, **table_fields).parse(content, file=file)
     project = Project.model_construct(**{key: getattr(whole, key) for key in Project.model_fields})
     return Configuration(project, {name: getattr(whole, name) for name in COMMAND_TABLES})
@@ -69,10 +67,6 @@ def configure(kind: type[S], file: str | Path | None, options: Mapping[str, Any]
         stored = Configuration(Project(), {})
     else:
         stored = _read(Path(file or PROJECT_FILE))
-    project = stored.project.overridden(
-        {key: options[key] for key in options.keys() & Project.model_fields.keys()}
-    )
-    settings = stored.table(kind).overridden(
-        {key: options[key] for key in options.keys() & kind.model_fields.keys()}
-    )
+    project = stored.project.overridden({key: options[key] for key in options.keys() & Project.model_fields.keys()})
+    settings = stored.table(kind).overridden({key: options[key] for key in options.keys() & kind.model_fields.keys()})
     return Configuration(project, stored.tables), settings

@@ -89,15 +89,15 @@ ModelName = Annotated[str, BeforeValidator(_folder_or_hub_name)]
 
 
 class Project(Settings):
-    model: ModelName | None = Field(None, description="A model folder, or a name on the Hugging Face hub.")
-    source_lang: Language | None = Field(None, description="The language to translate from, such as en.")
-    target_lang: Language | None = Field(None, description="The language to translate into, such as fr.")
+    model: ModelName | None = Field(default=None, description="A model folder, or a name on the Hugging Face hub.")
+    source_lang: Language | None = Field(default=None, description="The language to translate from, such as en.")
+    target_lang: Language | None = Field(default=None, description="The language to translate into, such as fr.")
     prefix: str | None = Field(
-        None, description="The task prefix or language token. Default: worked out from the model."
+        default=None, description="The task prefix or language token. Default: worked out from the model."
     )
-    runs: Location = Field(Path("runs"), validate_default=True, description="The folder for results.")
+    runs: Location = Field(default=Path("runs"), validate_default=True, description="The folder for results.")
     generic: Data = DataSets()
-    domains: Annotated[dict[str, Data], AfterValidator(_check_domain_names)] = {}
+    domains: Annotated[dict[str, Data], AfterValidator(_check_domain_names)] = Field(default_factory=dict)
 
     def required(self, key: str) -> str:
         value = getattr(self, key)
@@ -107,7 +107,10 @@ class Project(Settings):
 
     @property
     def languages(self) -> tuple[str, str]:
-        return self.required("source_lang"), self.required("target_lang")
+        source, target = self.required("source_lang"), self.required("target_lang")
+        if source.lower() == target.lower():
+            raise UsageError(f"source_lang and target_lang are both {source}. Correct one of them.")
+        return source, target
 
     @property
     def data(self) -> dict[str, DataSets]:

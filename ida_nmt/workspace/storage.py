@@ -60,9 +60,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 def require_replaceable(folder: Path, manifest: str) -> None:
     """Results replace their whole folder, so it must be absent, empty or an earlier such result."""
     if folder.exists() and not (folder / manifest).is_file() and (folder.is_file() or any(folder.iterdir())):
-        raise IdaError(
-            f"{folder} exists and holds no {manifest}, so it is left alone. Choose another --output."
-        )
+        raise IdaError(f"{folder} exists and holds no {manifest}, so it is left alone. Choose another --output.")
 
 
 @contextmanager
@@ -94,9 +92,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def require_known_version(version: object, path: Path) -> None:
     if version != FORMAT_VERSION:
-        raise IdaError(
-            f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade ida-nmt."
-        )
+        raise IdaError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade ida-nmt.")
 
 
 def read_manifest(path: Path) -> dict[str, Any] | None:

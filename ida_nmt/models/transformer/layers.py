@@ -39,9 +39,7 @@ class Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         dtype = self.compute.dtype
-        return F.linear(
-            x.to(dtype), self.weight.to(dtype), None if self.bias is None else self.bias.to(dtype)
-        )
+        return F.linear(x.to(dtype), self.weight.to(dtype), None if self.bias is None else self.bias.to(dtype))
 
 
 class _RmsNormalize(torch.autograd.Function):

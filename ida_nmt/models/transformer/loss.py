@@ -63,9 +63,7 @@ class OutputLoss(torch.autograd.Function):
             if bias is not None:
                 logits += bias
             real = len(labels[rows])
-            for some_logits, some_labels in zip(
-                logits[:real].split(block), labels[rows].split(block), strict=True
-            ):
+            for some_logits, some_labels in zip(logits[:real].split(block), labels[rows].split(block), strict=True):
                 loss += _loss_to_gradient(some_logits, some_labels, smoothing, banned)
             logits[real:] = 0
             torch.mm(logits, weight, out=grad_states[rows])

@@ -109,9 +109,7 @@ class Transformer(nn.Module):
         states = self._final_states(batch).to(self.compute.dtype)
         labels = torch.from_numpy(np.concatenate([example.target for example in batch])).long()
         output_layer = self.output_weight, self.output_bias
-        return OutputLoss.apply(
-            states, *output_layer, labels.to(states.device), label_smoothing, self.config.frozen_id
-        )
+        return OutputLoss.apply(states, *output_layer, labels.to(states.device), label_smoothing, self.config.frozen_id)
 
     def logits(self, batch: Sequence[Example]) -> Tensor:
         """[target tokens, vocabulary], sentence after sentence."""
@@ -124,10 +122,7 @@ class Transformer(nn.Module):
         target = Packed([np.append(self.config.start_id, example.target)[:-1] for example in batch], *shape)
         encoded = self.encoder(self._embed(source, self.source_embedding), source)
         memory = Memory(encoded.to(self.compute.dtype), source)
-        return (
-            self.decoder(self._embed(target, self.target_embedding), target, memory)
-            * self.config.output_scale
-        )
+        return self.decoder(self._embed(target, self.target_embedding), target, memory) * self.config.output_scale
 
     def _embed(self, side: Packed, table: Tensor) -> Tensor:
         # A tied table has a dense gradient already; adding a few rows to it beats building a second one.

@@ -68,12 +68,8 @@ class SparseReluBlock(torch.autograd.Function):
         x, up, unit_outputs, rows, units, values, starts = ctx.saved_tensors
         grad = grad.contiguous()
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"
-            pattern = torch.sparse_csr_tensor(
-                starts, units, values, (len(x), len(up)), check_invariants=False
-            )
-        grad_hidden = torch.sparse.sampled_addmm(
-            pattern, grad, unit_outputs.T, beta=0, alpha=ctx.scale
-        ).values()
+            pattern = torch.sparse_csr_tensor(starts, units, values, (len(x), len(up)), check_invariants=False)
+        grad_hidden = torch.sparse.sampled_addmm(pattern, grad, unit_outputs.T, beta=0, alpha=ctx.scale).values()
 
         # The weights' gradients need the same cells sorted by unit.
         sorted_units, order = units.int().sort(stable=True)

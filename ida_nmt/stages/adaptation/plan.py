@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ida_nmt.checkpoints.family import Recipe
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.corpus.mixing import mix, sample
+from ida_nmt.corpus.typography import Typography
 from ida_nmt.models.transformer.network import Example
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.filter import Filtered
@@ -25,9 +26,7 @@ _MOST_CHECKPOINTS = 20
 
 def with_family_defaults(settings: AdaptSettings, recipe: Recipe) -> AdaptSettings:
     keys = ("lr", "decay", "label_smoothing", "ewc_lambda")
-    return settings.model_copy(
-        update={key: getattr(recipe, key) for key in keys if getattr(settings, key) is None}
-    )
+    return settings.model_copy(update={key: getattr(recipe, key) for key in keys if getattr(settings, key) is None})
 
 
 @dataclass(frozen=True)
@@ -62,12 +61,12 @@ class Plan:
         )
 
 
-def make_plan(settings: AdaptSettings, model: ModelFolder, filtered: Filtered, device: str) -> Plan:
+def make_plan(
+    settings: AdaptSettings, model: ModelFolder, filtered: Filtered, typography: Typography, device: str
+) -> Plan:
     recipe, ratio = model.family.recipe, settings.mix_ratio
     step_tokens = settings.batch_tokens * settings.accumulate
-    most_steps = settings.max_steps or math.ceil(
-        _MOST_TOKENS["cuda" if settings.max_minutes else device] / step_tokens
-    )
+    most_steps = settings.max_steps or math.ceil(_MOST_TOKENS["cuda" if settings.max_minutes else device] / step_tokens)
     # Pairs beyond this number could never be reached, so they are not encoded or held.
     reachable = most_pairs_in(most_steps * step_tokens)
 
@@ -83,13 +82,14 @@ def make_plan(settings: AdaptSettings, model: ModelFolder, filtered: Filtered, d
     if ratio:
         wanted = min(math.ceil(ratio * settings.upsample * len(domain)), reachable)
         pairs = sample(filtered.pairs(GENERIC), wanted, settings.seed)
+        if settings.keep_typography and typography.habits:
+            log.info("Generic targets take the base's marks: %s", " ".join(map(repr, typography.habits.values())))
+            pairs = [pair._replace(target=typography.apply(pair.target)) for pair in pairs]
         generic = encode_pairs(GENERIC, pairs, model, settings.max_subwords)
         tokens_a_pass += ratio * len(domain) * target_tokens(generic) / len(generic)
 
     steps = settings.max_steps or min(math.ceil(recipe.passes * tokens_a_pass / step_tokens), most_steps)
     passes = steps * step_tokens / tokens_a_pass
-    repeats = (
-        f", and each generic pair {passes * ratio * len(domain) / len(generic):.1f} times" if generic else ""
-    )
+    repeats = f", and each generic pair {passes * ratio * len(domain) / len(generic):.1f} times" if generic else ""
     log.info("Up to %s steps: each domain pair is seen %.1f times%s.", f"{steps:,}", passes, repeats)
     return Plan(settings, recipe, domain, generic, steps)

@@ -45,9 +45,7 @@ class Adaptation:
     def __init__(self, configuration: Configuration, settings: AdaptSettings) -> None:
         self.configuration, self.project = configuration, configuration.project
         if not any(data.train for data in self.project.domains.values()):
-            raise UsageError(
-                "There is no domain to train on. Pass --domain NAME=CORPUS, or name one in ida-nmt.toml."
-            )
+            raise UsageError("There is no domain to train on. Pass --domain NAME=CORPUS, or name one in ida-nmt.toml.")
         generic = self.project.generic
         if (settings.mix_ratio and not generic.train) or (
             settings.budget is not None and not (generic.train or generic.dev)
@@ -73,9 +71,7 @@ class Adaptation:
             self.store = RunStore(self.work_folder)
             filtered = ensure_filtered(self.configuration)
             sets = dev_sets(self.project, settings.dev_lines)
-            inputs = settings.model_dump(
-                exclude={"output", "overwrite", "device", "fisher", "max_forgetting"}
-            ) | {
+            inputs = settings.model_dump(exclude={"output", "overwrite", "device", "fisher", "max_forgetting"}) | {
                 "base_model": self.model.fingerprint,
                 "training_data": fingerprint(filtered.manifest["outputs"]),
                 "dev_data": fingerprint({name: [pair[:2] for pair in pairs] for name, pairs in sets.items()}),
@@ -83,18 +79,16 @@ class Adaptation:
             self._refuse_to_clobber(inputs)  # before any time goes into Fisher information
             fisher = None
             if settings.ewc_lambda:
-                fisher = ensure_fisher(
-                    self.configuration, self.model, filtered, settings.fisher, settings.device
-                )
+                fisher = ensure_fisher(self.configuration, self.model, filtered, settings.fisher, settings.device)
                 inputs["fisher_information"] = fisher[1]["checksum"]
             if finished := self._refuse_to_clobber(inputs):
                 log.info("%s was made from the same inputs already; nothing to do.", self.output)
                 return {"output": str(self.output), **finished["result"]}
 
-            plan = make_plan(settings, self.model, filtered, self.device)
             started = time.perf_counter()
             self.validation = Validation(self.model, sets, self.device, self.project.runs)
             self.validation_seconds += time.perf_counter() - started
+            plan = make_plan(settings, self.model, filtered, self.validation.base_typography(), self.device)
             self._begin(inputs)
             self._train(plan, fisher)
             return self._conclude(inputs)
@@ -105,17 +99,11 @@ class Adaptation:
             return None
         ways_on = "choose another --output, or replace it with --overwrite."
         if finished := read_manifest(self.output / MANIFEST):
-            if changes := _changes(
-                finished["inputs"], inputs | {"max_forgetting": self.settings.max_forgetting}
-            ):
+            if changes := _changes(finished["inputs"], inputs | {"max_forgetting": self.settings.max_forgetting}):
                 raise IdaError(f"{self.output} holds a model from other inputs ({changes}): {ways_on}")
             return finished
         record = self.store.record
-        if (
-            record.get("checkpoints")
-            and not record["ended"]
-            and (changes := _changes(record["inputs"], inputs))
-        ):
+        if record.get("checkpoints") and not record["ended"] and (changes := _changes(record["inputs"], inputs)):
             raise IdaError(
                 f"{self.work_folder} holds an interrupted run with other inputs ({changes}): "
                 f"restore them to resume it, {ways_on}"
@@ -164,12 +152,8 @@ class Adaptation:
 
     def _interpolate(self, step: int, share: float) -> Candidate | None:
         assert self.settings.budget is not None
-        candidate = self.validation.of_interpolation(
-            self._weights(step, share), step, share, self.settings.budget
-        )
-        self.store.log(
-            "validation", asdict(candidate) if candidate else {"step": step, "share": share, "bleu": None}
-        )
+        candidate = self.validation.of_interpolation(self._weights(step, share), step, share, self.settings.budget)
+        self.store.log("validation", asdict(candidate) if candidate else {"step": step, "share": share, "bleu": None})
         return candidate
 
     def _conclude(self, inputs: Inputs) -> Result:

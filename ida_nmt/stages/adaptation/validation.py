@@ -8,6 +8,7 @@ from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.corpus.mixing import sample
 from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.splits import held_out
+from ida_nmt.corpus.typography import Typography
 from ida_nmt.decoding.cache import CachedTranslator
 from ida_nmt.decoding.translator import Decoding, Translator, require_translatable
 from ida_nmt.scoring.metrics import Statistics, bleu
@@ -41,14 +42,15 @@ class Validation:
         pairs = [pair for some in sets.values() for pair in some]
         require_translatable(model, pairs)
         self.tokens = sum(map(len, model.tokenizer.encode_targets([pair.target for pair in pairs])))
-        self.base = self._candidate(
-            0, 0.0, dict(self._statistics(CachedTranslator(model, self._decoding, runs)))
-        )
+        self._base_translator = CachedTranslator(model, self._decoding, runs)
+        self.base = self._candidate(0, 0.0, dict(self._statistics(self._base_translator)))
+
+    def base_typography(self) -> Typography:
+        """How the base writes general text."""
+        return Typography(self._translations(self._base_translator, GENERIC) if GENERIC in self.sets else [])
 
     def of_checkpoint(self, weights: Weights, step: int) -> Candidate:
-        return self._candidate(
-            step, 1.0, dict(self._statistics(Translator(self.model, self._decoding, weights)))
-        )
+        return self._candidate(step, 1.0, dict(self._statistics(Translator(self.model, self._decoding, weights))))
 
     def of_interpolation(self, weights: Weights, step: int, share: float, budget: float) -> Candidate | None:
         """Gives up at the first set that is over the budget."""
@@ -63,8 +65,11 @@ class Validation:
 
     def _statistics(self, translator: Translator | CachedTranslator) -> Iterator[tuple[str, Statistics]]:
         for name, pairs in self.sets.items():
-            hypotheses = translator.translate([pair.source for pair in pairs], f"{name} dev")
-            yield name, self._metric.statistics(hypotheses, [pair.target for pair in pairs]).sum(0)
+            references = [pair.target for pair in pairs]
+            yield name, self._metric.statistics(self._translations(translator, name), references).sum(0)
+
+    def _translations(self, translator: Translator | CachedTranslator, name: str) -> list[str]:
+        return translator.translate([pair.source for pair in self.sets[name]], f"{name} dev")
 
     def _candidate(self, step: int, share: float, statistics: dict[str, Statistics]) -> Candidate:
         scores = {name: self._metric.score(summed) for name, summed in statistics.items()}

@@ -74,7 +74,7 @@ def init(as_json: bool, project: str | None, output: str | None, **options: Any)
 @main.command("filter", params=[*flags_of(FilterSettings, skip={"corpus"}), *project_flags()])
 @click.argument("corpus", nargs=-1)
 def filter_(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
-    """Drop noisy pairs from the project's training data, or from CORPUS."""
+    """Drop noisy training pairs, from the project or from CORPUS."""
     _show(ida_nmt.filter(corpus=corpus or None, **options), as_json, tables.filter_summary)
 
 

@@ -17,7 +17,7 @@ STRAIGHT = ['She said "it’s late" and left.'] * 20
     [
         (FRENCH, '"Oui", dit l’homme ("très" bas).', "« Oui », dit l'homme (« très » bas)."),
         (FRENCH, "“Oui” et «non» et « peut-être »", "« Oui » et « non » et « peut-être »"),
-        (FRENCH, 'la fin d\'une citation."', "la fin d'une citation. »"),
+        (FRENCH, "la fin d'une citation.\"", "la fin d'une citation. »"),
         (FRENCH, "un \" isolé, 5'10 et 'ceci'", "un \" isolé, 5'10 et 'ceci'"),
         (GERMAN, 'Ein "Test" und »noch einer«.', "Ein „Test“ und „noch einer“."),
         (STRAIGHT, "« Don't » she said.", '"Don’t" she said.'),

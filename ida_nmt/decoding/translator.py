@@ -100,7 +100,7 @@ class Translator:
                 progress.advance()
         if unfinished:
             log.warning(
-                "%s: %d of %d translations ran on and were stopped at the length limit, first at segment %d.",
+                "%s: %d of %d translations ran on and were stopped at the length limit, first at line %d.",
                 *(name, len(unfinished), len(lines), min(unfinished)),
             )
         return translations

@@ -35,8 +35,8 @@ class EvaluateSettings(DecodingSettings):
     table = "evaluate"
 
     adapted: Location | None = Field(None, description="The model to compare with the base. Default: runs/adapted.")
-    max_forgetting: float | None = Field(
-        None, ge=0, description="The loss of generic BLEU that still counts as kept. Default: adapt's."
+    max_forgetting: float = Field(
+        DEFAULT_MAX_FORGETTING, ge=0, description="The loss of generic BLEU that still counts as kept."
     )
     hypotheses: Location | None = Field(None, description="Score this file of translations, and run no model.")
     references: Location | None = Field(None, description="The references for --hypotheses.")
@@ -97,7 +97,7 @@ def _score_file(project: Project, settings: EvaluateSettings, file: Path) -> tup
             "Give one translation for each reference."
         )
     scored = {name: ScoredSet(references, {"hypotheses": hypotheses})}
-    return compare(scored, project.target_lang, DEFAULT_MAX_FORGETTING), {}
+    return compare(scored, project.target_lang, settings.max_forgetting), {}
 
 
 def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[str, "ModelFolder"]:
@@ -140,9 +140,7 @@ def _score_models(configuration: Configuration, settings: EvaluateSettings) -> t
         )
         for name, pairs in sets.items()
     }
-    trained_with = systems.get("adapted", systems["base"]).manifest.get("inputs", {}).get("max_forgetting")
-    budgets = settings.max_forgetting, trained_with, DEFAULT_MAX_FORGETTING
-    result = compare(scored, project.target_lang, next(each for each in budgets if isinstance(each, int | float)))
+    result = compare(scored, project.target_lang, settings.max_forgetting)
     result["signatures"]["decoding"] = decoding.signature
     return result | {"models": {system: model.name for system, model in systems.items()}}, files
 

@@ -149,6 +149,7 @@ def ensure_filtered(configuration: Configuration) -> Filtered:
     if stored is not None:
         filtered = Filtered(folder, project.languages, stored)
         if stored["inputs"] == _input_fingerprint(project) and filtered.is_intact():
+            log.info("Using %s, made with the preset '%s'.", folder, stored["preset"])
             return filtered
         log.info("The data has changed since %s was made; filtering again.", folder)
         if "preset" not in settings.model_fields_set:

@@ -51,6 +51,14 @@ class Counters:
     train_seconds: float = 0.0
 
 
+def _require_finite(value: Tensor, what: str, step: int) -> None:
+    if not value.isfinite():
+        raise IdaError(
+            f"Training diverged: {what} is not finite at step {step}. Earlier checkpoints are kept. "
+            "Lower --lr or --ewc-lambda, and add --overwrite."
+        )
+
+
 class Trainer(Generic[Batch]):
     """`batches` must be the same endless stream each time, so that a resumed run can skip to its place."""
 
@@ -78,6 +86,10 @@ class Trainer(Generic[Batch]):
                         if self.finished:
                             break
                     self.task.network.zero_grad()
+                # No later loss would show it if the last update went wrong.
+                _require_finite(
+                    torch.nn.utils.get_total_norm(self.weights.values()), "the weights' norm", counters.step
+                )
                 if not at_checkpoint():
                     return
 
@@ -89,11 +101,7 @@ class Trainer(Generic[Batch]):
         loss, count = self.task.backward(list(islice(self.batches, schedule.accumulate)))
         gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
-        if not (loss + norm).isfinite():
-            raise IdaError(
-                f"The loss or its gradient is not finite at step {counters.step + 1}, so that step was not taken. "
-                "Lower --lr or --ewc-lambda, and add --overwrite."
-            )
+        _require_finite(loss + norm, "the loss or its gradient", counters.step + 1)
         if norm > schedule.clip_norm:
             torch.nn.utils.clip_grads_with_norm_(self.weights.values(), schedule.clip_norm, norm, foreach=True)
         if self.ewc is not None:

@@ -69,7 +69,7 @@ class Validation:
             yield name, self._metric.statistics(self._translations(translator, name), references).sum(0)
 
     def _translations(self, translator: Translator | CachedTranslator, name: str) -> list[str]:
-        return translator.translate([pair.source for pair in self.sets[name]], f"{name} dev")
+        return translator.translate([pair.source for pair in self.sets[name]], f"{name} dev sample")
 
     def _candidate(self, step: int, share: float, statistics: dict[str, Statistics]) -> Candidate:
         scores = {name: self._metric.score(summed) for name, summed in statistics.items()}

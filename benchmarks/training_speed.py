@@ -24,7 +24,7 @@ from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import open_base_model
 from ida_nmt.stages.filter import ensure_filtered
 from ida_nmt.training.hardware import choose_dtype
-from ida_nmt.training.translation import encode_pairs, target_tokens
+from ida_nmt.training.translation import as_the_model_reads, encode_pairs, target_tokens
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.project import GENERIC
 
@@ -51,7 +51,7 @@ def prepare(project: Path, size: int, work: Path) -> tuple[ModelFolder, int]:
     for name, pairs in ("domain", domain), ("generic", generic), ("dev", [Pair("1, 2, 3", "1, 2, 3")]):
         write_pairs(work / name, pairs, model)
     (work / "ida-nmt.toml").write_text(PROJECT)
-    examples = encode_pairs("sample", domain + generic, model, settings.max_subwords)
+    examples = encode_pairs("sample", as_the_model_reads(domain + generic, model), model, settings.max_subwords)
     encoded = [{"input_ids": list(map(int, source)), "labels": list(map(int, target))} for source, target in examples]
     (work / "pairs.json").write_text(json.dumps(encoded))
     return model, round(target_tokens(examples) / settings.batch_tokens)

@@ -11,17 +11,20 @@ from typing import Any
 import click
 
 import ida_nmt
-from ida_nmt.corpus.plain import decode_lines
+from ida_nmt.corpus.text_files import decode_chunks, decode_segments
 from ida_nmt.report import tables
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import Result
 from ida_nmt.stages.evaluate import EvaluateSettings
+from ida_nmt.stages.extract import ExtractSettings, extracted
 from ida_nmt.stages.filter import FilterSettings
 from ida_nmt.stages.fisher import FisherSettings
 from ida_nmt.stages.translate import TranslateSettings, translations
 from ida_nmt.workspace.progress import console, log
 
 from .options import flags_of, project_flags
+
+_DATA = ("domains", "generic")
 
 
 class _ConsoleHandler(logging.Handler):
@@ -71,6 +74,20 @@ def init(as_json: bool, project: str | None, output: str | None, **options: Any)
     _show(ida_nmt.init(output or project, **options), as_json, "Wrote {output}.".format_map)
 
 
+@main.command(
+    params=[*flags_of(ExtractSettings, skip={"corpus"}), *project_flags(skip={"model", "prefix", "runs", *_DATA})]
+)
+@click.argument("corpus", nargs=-1, required=True)
+def extract(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
+    """Print the pairs of CORPUS as they are read: source, tab, target."""
+    if as_json:
+        click.echo(json.dumps(ida_nmt.extract(corpus, **options)))
+    else:
+        sys.stdout.buffer.writelines(
+            f"{source}\t{target}\n".encode() for source, target in extracted(corpus, [], **options)
+        )
+
+
 @main.command("filter", params=[*flags_of(FilterSettings, skip={"corpus"}), *project_flags()])
 @click.argument("corpus", nargs=-1)
 def filter_(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
@@ -104,7 +121,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
     _show(ida_nmt.evaluate(**options), as_json, tables.score_tables)
 
 
-@main.command(params=[*flags_of(TranslateSettings), *project_flags(data=False)])
+@main.command(params=[*flags_of(TranslateSettings), *project_flags(skip={"sheet", "columns", "merge_regions", *_DATA})])
 @click.argument("file", default="-")
 def translate(as_json: bool, file: str, **options: Any) -> None:
     """Translate FILE or standard input, one line out for each line in.
@@ -113,9 +130,12 @@ def translate(as_json: bool, file: str, **options: Any) -> None:
     """
     if file == "-" and sys.stdin.isatty():
         options["block_lines"] = 1
-    lines = translations(decode_lines(sys.stdin.buffer, "input") if file == "-" else Path(file), **options)
+    typed = decode_segments(decode_chunks(sys.stdin.buffer, "input", options["encoding"]), "input")
+    lines = translations(typed if file == "-" else Path(file), **options)
     if as_json:
-        click.echo(json.dumps({"translations": list(lines)}))
+        done = list(lines)
+        flagged = [{"line": number, "flags": line.flags} for number, line in enumerate(done, 1) if line.flags]
+        click.echo(json.dumps({"translations": done, "flagged": flagged}))
         return
     for line in lines:
         click.echo(line.encode())

@@ -50,7 +50,7 @@ def _domains(context: click.Context, flag: click.Parameter, values: tuple[str, .
     return domains or None
 
 
-def project_flags(*, data: bool = True) -> list[click.Parameter]:
+def project_flags(*, skip: Collection[str] = ()) -> list[click.Parameter]:
     corpora: list[click.Parameter] = [
         click.Option(
             ["--domain", "domains"],
@@ -69,7 +69,7 @@ def project_flags(*, data: bool = True) -> list[click.Parameter]:
     ]
     return [
         click.Option(["--project"], metavar="FILE", help="The project file. Default: ida-nmt.toml."),
-        *flags_of(Project, skip={"domains", "generic"}),
-        *(corpora if data else []),
+        *flags_of(Project, skip={"domains", "generic", *skip}),
+        *(flag for flag in corpora if flag.name not in skip),
         click.Option(["--json", "as_json"], is_flag=True, help="Print the result as one JSON object."),
     ]

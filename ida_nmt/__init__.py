@@ -6,6 +6,7 @@ as keyword arguments.
 
 from ida_nmt.stages.adapt import adapt
 from ida_nmt.stages.evaluate import evaluate
+from ida_nmt.stages.extract import extract
 from ida_nmt.stages.filter import filter
 from ida_nmt.stages.fisher import fisher
 from ida_nmt.stages.init import init
@@ -18,6 +19,7 @@ __all__ = [
     "UsageError",
     "adapt",
     "evaluate",
+    "extract",
     "filter",
     "fisher",
     "init",

@@ -1,6 +1,6 @@
 """What has to be known of a model family to load, prompt and tune it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,15 @@ class Recipe:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NewTokens:
+    """Where the rows of new tokens belong."""
+
+    first_id: int
+    inserted: bool = False  # later rows move back; or else the new ones take the place of spare rows
+    target_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Family:
     name: str
     recipe: Recipe
@@ -47,6 +56,8 @@ class Family:
     # Names under which a file may hold a tied tensor, if not under the first.
     aliases: dict[str, list[str]]
     tokenizer: Callable[[Path], Tokenizer]
+    # Adds a token for each character to the tokenizer and configuration files in a folder.
+    add_tokens: Callable[[Path, Sequence[str]], NewTokens]
     # The prefix that asks the model in a folder for a language pair; raises if it has none.
     prefix: Callable[[Path, str, str], str]
 

@@ -14,6 +14,7 @@ from ida_nmt.checkpoints.marian import MARIAN
 from ida_nmt.checkpoints.t5 import T5
 from ida_nmt.checkpoints.tensors import Weights, read_tensors, weight_files, write_tensors
 from ida_nmt.models.transformer.network import Transformer
+from ida_nmt.text.alphabet import Alphabet
 from ida_nmt.text.tokenizers import Tokenizer
 from ida_nmt.workspace.errors import IdaError, UsageError, first_line
 from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
@@ -79,8 +80,21 @@ class ModelFolder:
             ) from error
 
     @cached_property
+    def alphabet(self) -> Alphabet:
+        return Alphabet(self.tokenizer, self.added_characters)
+
+    @property
+    def added_characters(self) -> str:
+        return str(self.manifest.get("added_characters", ""))
+
+    @cached_property
     def weights_fingerprint(self) -> str:
         return fingerprint_files(weight_files(self.path))
+
+    @property
+    def ancestry(self) -> list[Json]:
+        """The lineage of a model that is made from this one."""
+        return [*self.manifest.get("lineage", []), {"model": self.name, "weights": self.weights_fingerprint}]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -133,21 +147,27 @@ class ModelFolder:
 
     def save(self, folder: Path, weights: Weights, details: Json) -> None:
         """Fills `folder` with a descendant of this model, in the format that this one came in."""
+        self.save_weights(folder, weights)
+        self.save_description(folder, details)
+
+    def save_weights(self, folder: Path, weights: Weights) -> None:
         theirs: dict[str, Tensor] = {}
         for ours, parts in self.family.weight_names(self.config).items():
             tensor = weights[ours][None] if ours == "output_bias" else weights[ours]
             theirs |= {name: part.clone() for name, part in zip(parts, tensor.chunk(len(parts)), strict=True)}
         write_tensors(folder / "model.safetensors", theirs)
+
+    def save_description(self, folder: Path, details: Json) -> None:
         precision = {key: "float32" for key in ("dtype", "torch_dtype") if key in self._their_config}
         write_json(folder / "config.json", self._their_config | precision)
         for path in self._present((*TEXT_FILES, "generation_config.json")):
             shutil.copyfile(path, folder / path.name)
-        parent = {"model": self.name, "weights": self.weights_fingerprint}
         identity = {
             "family": self.family.name,
             "source_lang": self.source_lang,
             "target_lang": self.target_lang,
             "prefix": self.prefix,
-            "lineage": [*self.manifest.get("lineage", []), parent],
+            "added_characters": self.added_characters,
+            "lineage": self.ancestry,
         }
         write_manifest(folder / MANIFEST, identity | details)

@@ -1,11 +1,12 @@
 """Hugging Face Marian folders, such as the OPUS-MT models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from torch import Tensor
 
-from ida_nmt.checkpoints.family import Family, Json, Recipe, WeightNames, activation_named, is_tied
+from ida_nmt.checkpoints.family import Family, Json, NewTokens, Recipe, WeightNames, activation_named, is_tied
+from ida_nmt.checkpoints.vocabulary_files import edit_json, extend_sentencepiece, tokenizer_config
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.text.tokenizers import SentencePieceTokenizer, Tokenizer
 from ida_nmt.workspace.errors import IdaError
@@ -82,16 +83,42 @@ def _weight_names(config: TransformerConfig) -> WeightNames:
     }
 
 
-def _tokenizer_config(folder: Path) -> Json:
-    path = folder / "tokenizer_config.json"
-    return read_json(path) if path.exists() else {}
-
-
 def _tokenizer(folder: Path) -> Tokenizer:
     ids = read_json(folder / "vocab.json")
-    separate = _tokenizer_config(folder).get("separate_vocabs")
+    separate = tokenizer_config(folder).get("separate_vocabs")
     target_ids = read_json(folder / "target_vocab.json") if separate else ids
     return SentencePieceTokenizer(folder / "source.spm", folder / "target.spm", ids, target_ids)
+
+
+def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:
+    separate = bool(tokenizer_config(folder).get("separate_vocabs"))
+    for name in ("target.spm",) if separate else ("source.spm", "target.spm"):
+        extend_sentencepiece(folder / name, characters)
+    vocabulary, config = folder / ("target_vocab.json" if separate else "vocab.json"), read_json(folder / "config.json")
+    size = config["decoder_vocab_size" if separate else "vocab_size"]
+    pad, grown = config["pad_token_id"], size + len(characters)
+    # Converters to Marian and CTranslate2 expect <pad> to stay last.
+    first = pad if pad == size - 1 and not separate else size
+    edit_json(vocabulary, lambda _: {character: first + place for place, character in enumerate(characters)})
+    edit_json(
+        folder / "config.json", lambda _: {"decoder_vocab_size": grown} | ({} if separate else {"vocab_size": grown})
+    )
+    if first == pad:
+        _move_pad(folder, pad, grown - 1)
+    return NewTokens(first_id=first, inserted=True, target_only=separate)
+
+
+def _move_pad(folder: Path, old: int, new: int) -> None:
+    def moved(value: object) -> object:
+        return list(map(moved, value)) if isinstance(value, list) else new if value == old else value
+
+    ids = ("pad_token_id", "decoder_start_token_id", "bad_words_ids")
+    for name in "config.json", "generation_config.json":
+        edit_json(folder / name, lambda config: {key: moved(config[key]) for key in ids if key in config})
+    edit_json(folder / "vocab.json", lambda _: {"<pad>": new})
+    special = tokenizer_config(folder).get("added_tokens_decoder", {})
+    renumbered = {str(moved(int(id_))): token for id_, token in special.items()}
+    edit_json(folder / "tokenizer_config.json", lambda _: {"added_tokens_decoder": renumbered})
 
 
 def _excludes(declared: str | None, language: str) -> bool:
@@ -102,7 +129,7 @@ def _excludes(declared: str | None, language: str) -> bool:
 
 
 def _prefix(folder: Path, source: str, target: str) -> str:
-    declared = _tokenizer_config(folder)
+    declared = tokenizer_config(folder)
     sources, targets = declared.get("source_lang"), declared.get("target_lang")
     codes = [token[2:-2] for token in read_json(folder / "vocab.json") if token[:2] + token[-2:] == ">><<"]
     if _excludes(sources, source) or (not codes and _excludes(targets, target)):
@@ -128,5 +155,6 @@ MARIAN = Family(
     weight_names=_weight_names,
     aliases={_SHARED: [_SOURCE, _TARGET, "lm_head.weight"], _TARGET: ["lm_head.weight"]},
     tokenizer=_tokenizer,
+    add_tokens=_add_tokens,
     prefix=_prefix,
 )

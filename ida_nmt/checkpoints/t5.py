@@ -1,16 +1,22 @@
 """Hugging Face T5 folders: version 1.0, and the gated 1.1 that Flan-T5 builds on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from torch import Tensor
 
-from ida_nmt.checkpoints.family import Family, Json, Recipe, WeightNames, activation_named, is_tied
+from ida_nmt.checkpoints.family import Family, Json, NewTokens, Recipe, WeightNames, activation_named, is_tied
+from ida_nmt.checkpoints.vocabulary_files import (
+    edit_json,
+    extend_sentencepiece,
+    extend_tokenizer_json,
+    tokenizer_config,
+)
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.text.tokenizers import JsonTokenizer, SentencePieceTokenizer, Tokenizer
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.languages import language_of
-from ida_nmt.workspace.storage import read_json
+from ida_nmt.workspace.storage import read_json, write_json
 
 
 def _config(config: Json, tensors: Mapping[str, Tensor]) -> TransformerConfig:
@@ -78,6 +84,21 @@ def _tokenizer(folder: Path) -> Tokenizer:
     return SentencePieceTokenizer(folder / "spiece.model", folder / "spiece.model")
 
 
+def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:
+    if (folder / "tokenizer.json").exists():
+        first = extend_tokenizer_json(folder / "tokenizer.json", characters)
+        (folder / "spiece.model").unlink(missing_ok=True)  # it cannot number pieces after the sentinel tokens
+    else:
+        # The sentinel tokens of pre-training follow the pieces. Translation has no use for them, so they make way.
+        first = extend_sentencepiece(folder / "spiece.model", characters)
+        no_sentinels = {"extra_ids": 0, "additional_special_tokens": [], "added_tokens_decoder": {}}
+        write_json(folder / "tokenizer_config.json", tokenizer_config(folder) | no_sentinels)
+        for name in "added_tokens.json", "special_tokens_map.json":
+            (folder / name).unlink(missing_ok=True)
+    edit_json(folder / "config.json", lambda old: {"vocab_size": max(old["vocab_size"], first + len(characters))})
+    return NewTokens(first_id=first)
+
+
 def _prefix(folder: Path, source: str, target: str) -> str:
     tasks = read_json(folder / "config.json").get("task_specific_params") or {}
     prefixes = {
@@ -101,5 +122,6 @@ T5 = Family(
     weight_names=_weight_names,
     aliases={"shared.weight": ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]},
     tokenizer=_tokenizer,
+    add_tokens=_add_tokens,
     prefix=_prefix,
 )

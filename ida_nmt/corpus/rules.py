@@ -1,60 +1,62 @@
-"""The filter's rules. Each says whether a pair is noise."""
+"""The filter's presets, and a judge that applies one."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence, Set
+from functools import partial
 from typing import Literal
 
-from ida_nmt.corpus.discovery import Languages
-from ida_nmt.workspace.languages import language_of
+from ida_nmt.corpus import domain_rules, paper_rules
+from ida_nmt.corpus.language_id import language_id
+from ida_nmt.corpus.pairs import text_key
+from ida_nmt.corpus.profile import Profile, Side
+from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import log
 
-Preset = Literal["paper", "none"]
-Rule = Callable[[str, str], bool]
-
-MAX_LENGTH_RATIO = 1.5
-MAX_OVERLAP = 0.7
+Preset = Literal["default", "paper", "none"]
+Rule = Callable[[Side, Side], bool]
+Texts = Sequence[tuple[str, str]]
 
 
-def is_empty(source: str, target: str) -> bool:
-    return not source or not target
+def _is_empty(source: Side, target: Side) -> bool:
+    return not source.text or not target.text
 
 
-def lengths_differ(source: str, target: str) -> bool:
-    shorter, longer = sorted((len(source.split()), len(target.split())))
-    return longer > MAX_LENGTH_RATIO * shorter
+def _is_held_out(keys: Set[str], source: Side, target: Side) -> bool:
+    return text_key(source.text) in keys or text_key(target.text) in keys
 
 
-def is_copy(source: str, target: str) -> bool:
-    """Overlap is the share of the shorter side's words that the other side has too."""
-    sources, targets = Counter(source.casefold().split()), Counter(target.casefold().split())
-    return (sources & targets).total() > MAX_OVERLAP * min(sources.total(), targets.total())
-
-
-def wrong_language_rule(languages: Languages) -> Rule:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
-    accepted = [
-        {label for label in identifier.labels if language_of(label) == language_of(language)} for language in languages
-    ]
-    for language, labels in zip(languages, accepted, strict=True):
-        if not labels:
+def _rules_of(preset: Preset, languages: Languages, sample: Texts) -> dict[str, Rule]:
+    if preset == "none":
+        return {}
+    for language in languages:
+        if not language_id().knows(language):
             log.warning("LangID does not know '%s', so that side's language is not checked.", language)
-
-    def is_wrong_language(source: str, target: str) -> bool:
-        sides = zip((source, target), accepted, strict=True)
-        return any(labels and identifier.classify(text)[0] not in labels for text, labels in sides)
-
-    return is_wrong_language
-
-
-def rules_of(preset: Preset, languages: Languages) -> dict[str, Rule]:
-    """By name, cheapest first."""
-    rules: dict[str, Rule] = {"empty": is_empty}
     if preset == "paper":
-        rules |= {
-            "length_ratio": lengths_differ,
-            "overlap": is_copy,
-            "language": wrong_language_rule(languages),
+        return {
+            "length_ratio": paper_rules.lengths_differ,
+            "overlap": paper_rules.overlaps,
+            "language": partial(paper_rules.is_other_language, languages),
         }
-    return rules
+    profile = Profile(sample)
+    return {
+        "placeholders": domain_rules.markup_differs,
+        "untranslated": partial(domain_rules.is_untranslated, profile),
+        "swapped": partial(domain_rules.is_swapped, languages),
+        "language": partial(domain_rules.is_foreign, languages, profile),
+        "cut_off": partial(domain_rules.is_cut_off, profile),
+        "too_long": partial(domain_rules.is_far_too_long, profile),
+    }
+
+
+class Judge:
+    """Names the first rule that a pair breaks.
+
+    `sample` is of the corpus to be judged, and `held_out` are the keys of the texts in all dev and test sets.
+    """
+
+    def __init__(self, preset: Preset, languages: Languages, sample: Texts, held_out: Set[str]) -> None:
+        self.rules: dict[str, Rule] = {"in_dev_or_test": partial(_is_held_out, held_out)} if held_out else {}
+        self.rules |= {"empty": _is_empty} | _rules_of(preset, languages, sample)
+
+    def __call__(self, texts: Texts) -> list[str | None]:
+        pairs = ((Side(source), Side(target)) for source, target in texts)
+        return [next((name for name, rule in self.rules.items() if rule(*pair)), None) for pair in pairs]

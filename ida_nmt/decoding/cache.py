@@ -6,7 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ida_nmt.checkpoints.folder import ModelFolder
-from ida_nmt.decoding.translator import Decoding, Translator
+from ida_nmt.decoding.engine import Decoding
+from ida_nmt.decoding.translator import Translation, Translator
 from ida_nmt.workspace.fingerprint import fingerprint
 from ida_nmt.workspace.storage import read_json, write_json
 
@@ -19,9 +20,9 @@ class CachedTranslator:
     def _translator(self) -> Translator:
         return Translator(self.model, self.decoding)
 
-    def translate(self, lines: Sequence[str], name: str) -> list[str]:
+    def translate(self, lines: Sequence[str], name: str) -> list[Translation]:
         key = fingerprint(version("ida-nmt"), self.model.fingerprint, self.decoding.signature, lines)
         path = self._folder / f"{key}.json"
         if not path.is_file():
-            write_json(path, {"translations": self._translator.translate(lines, name)})
-        return list(read_json(path)["translations"])
+            write_json(path, {"lines": [(line, line.flags) for line in self._translator.translate(lines, name)]})
+        return [Translation(*line) for line in read_json(path)["lines"]]

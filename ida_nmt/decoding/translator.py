@@ -1,59 +1,60 @@
-"""The one decoding path of validation, `evaluate` and `translate`."""
+"""The one path from raw text to raw text, for validation, `evaluate` and `translate`."""
 
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import re
+from collections.abc import Iterable, Sequence
+from typing import Self
 
-import ctranslate2
-import torch
-
-from ida_nmt.checkpoints.ct2 import export_ct2
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.tensors import Weights
-from ida_nmt.corpus.pairs import Pair
-from ida_nmt.workspace.errors import IdaError, UsageError, first_line
-from ida_nmt.workspace.progress import Progress, log
-from ida_nmt.workspace.streams import ahead, fill
+from ida_nmt.corpus.spans import choice_branches, find_spans, is_choice
+from ida_nmt.corpus.words import text_length
+from ida_nmt.decoding.engine import Decoding, Engine, Hypothesis
+from ida_nmt.text.protection import Protected, protect
+from ida_nmt.text.sentences import Sentence, join_sentences, split_sentences, split_to_fit
+from ida_nmt.workspace.errors import IdaError
 
-# Source tokens times beams in one batch.
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
+# Models are trained on few sentences longer than this, and skip parts of those.
+_MOST_SUBWORDS = 200
+_RETRY_BEAM = 12
+# A translation under this share of the source's length has left something out, if the source is long enough to tell.
+_SHORTEST_SHARE, _LONG_ENOUGH = 0.5, 40
+_LETTER = re.compile(r"[^\W\d_]")
 
-
-@dataclass(frozen=True, kw_only=True)
-class Decoding:
-    """Scores are comparable only where the signatures are equal."""
-
-    beam_size: int
-    compute_type: str = "auto"
-    device: str = "cpu"
-
-    @property
-    def precision(self) -> str:
-        if self.compute_type != "auto":
-            return self.compute_type
-        return "int8" if self.device == "cpu" else "float32"  # T5 overflows in float16
-
-    @property
-    def signature(self) -> str:
-        return f"ctranslate2:{ctranslate2.__version__}|precision:{self.precision}|beam:{self.beam_size}"
+PIECEWISE = "translated in pieces, because the model did not keep its placeholders or tags"
+SPLIT = "a sentence was too long for the model, and was translated in parts"
+RAN_ON = "the translation ran on, and was stopped at the length limit"
+TOO_SHORT = "the translation is far shorter than its source"
 
 
-def _encode(model: ModelFolder, lines: Sequence[str], place: Callable[[int], str]) -> list[list[int]]:
-    """Refuses a line that the model would have to cut. `place` says where the line of an index is."""
-    sources = model.tokenizer.encode_sources(lines, model.prefix)
-    for index, source in enumerate(sources):
-        if len(source) > model.config.max_length:
-            raise IdaError(
-                f"{place(index)}: {len(source):,} subwords are more than the model's "
-                f"{model.config.max_length:,}. Split the line into sentences."
-            )
-    return sources
+class Translation(str):
+    """A translated line. `flags` say why it needs a look, if it does."""
+
+    flags: tuple[str, ...]
+
+    def __new__(cls, text: str, flags: Iterable[str] = ()) -> Self:
+        translation = super().__new__(cls, text)
+        translation.flags = tuple(dict.fromkeys(flags))
+        return translation
 
 
-def require_translatable(model: ModelFolder, pairs: Sequence[Pair]) -> None:
-    _encode(model, [pair.source for pair in pairs], lambda index: f"{pairs[index].file}, line {pairs[index].line}")
+def _flaws(source: str, hypothesis: Hypothesis) -> list[str]:
+    if not hypothesis.finished:
+        return [RAN_ON]
+    length = text_length(source)
+    short = length >= _LONG_ENOUGH and text_length(hypothesis.text) < _SHORTEST_SHARE * length
+    return [TOO_SHORT] if short or not hypothesis.text else []
+
+
+def _best(sentence: Protected, beam: Sequence[Hypothesis]) -> Translation | None:
+    """The first hypothesis that keeps the spans and has no flaw; failing that, the first that keeps the spans."""
+    flawed = None
+    for hypothesis in beam:
+        if (restored := sentence.restore(hypothesis.text)) is not None:
+            translation = Translation(restored, _flaws(sentence.masked, hypothesis))
+            if not translation.flags:
+                return translation
+            flawed = flawed or translation
+    return flawed
 
 
 class Translator:
@@ -61,68 +62,93 @@ class Translator:
 
     def __init__(self, model: ModelFolder, decoding: Decoding, weights: Weights | None = None) -> None:
         self.model, self.decoding = model, decoding
-        tokenizer = model.tokenizer
-        with tempfile.TemporaryDirectory(prefix="ida-nmt-") as folder:
-            special = {"end_id": tokenizer.end_id, "unknown_id": tokenizer.unknown_id}
-            export_ct2(Path(folder), model.config, weights or model.weights(), **special)
-            try:
-                self._start(folder, decoding.device)
-            except (RuntimeError, ValueError) as error:
-                if decoding.device == "cpu":
-                    raise UsageError(f"{first_line(error)} Choose another --compute-type.") from error
-                # CTranslate2 and torch may be built for different versions of CUDA.
-                log.warning("CTranslate2 cannot use the GPU (%s); decoding on the CPU.", first_line(error))
-                self._start(folder, "cpu")
+        self.engine = Engine(model, decoding, weights)
+        # Half the model's positions leave room for a translation that is longer than its source.
+        self._most_subwords = min(_MOST_SUBWORDS, model.config.max_length // 2)
 
-    def _start(self, folder: str, device: str) -> None:
-        threads = torch.get_num_threads()
-        self._engine = ctranslate2.Translator(
-            folder,
-            device=device,
-            compute_type=self.decoding.precision,
-            inter_threads=threads if device == "cpu" else 1,  # a replica a core beats threads within one
-            intra_threads=1,
-            max_queued_batches=-1,
-        )
-        torch.set_num_threads(threads)  # the two share OpenMP, which is now set to one thread
-        self._engine.translate_batch([[str(self.model.tokenizer.end_id)]], max_decoding_length=1)
-
-    def translate(self, lines: Sequence[str], name: str = "input", start: int = 1) -> list[str]:
+    def translate(self, lines: Sequence[str], name: str = "input", start: int = 1) -> list[Translation]:
         """One translation for each line. Blank lines stay blank."""
-        sources = _encode(self.model, lines, lambda index: f"{name}, line {start + index}")
-        translations, unfinished = [""] * len(lines), []
-        wanted = [index for index, line in enumerate(lines) if line.strip()]
-        with Progress(f"translating {name}", "lines", len(wanted)) as progress:
-            for index, ids in self._decode(sources, wanted):
-                translations[index] = self.model.tokenizer.decode(ids)
-                if ids[-1:] != [self.model.tokenizer.end_id]:
-                    unfinished.append(index + start)
-                progress.advance()
-        if unfinished:
-            log.warning(
-                "%s: %d of %d translations ran on and were stopped at the length limit, first at line %d.",
-                *(name, len(unfinished), len(lines), min(unfinished)),
-            )
+        label = f"translating {name}"
+        if not self.decoding.pretokenized:
+            return self._paragraphs(lines, label)
+        for number, line in enumerate(lines, start):
+            if (length := self._subwords(line)) > self.model.config.max_length:
+                raise IdaError(
+                    f"{name}, line {number}: {length:,} subwords are more than the model's "
+                    f"{self.model.config.max_length:,}. Split the line, or leave out --pretokenized."
+                )
+        beams = self.engine.search([line for line in lines if line.strip()], label, self.decoding.beam_size)
+        return [
+            Translation(beams[line][0].text, _flaws(line, beams[line][0])) if line.strip() else Translation("")
+            for line in lines
+        ]
+
+    def _subwords(self, text: str) -> int:
+        return len(self.model.tokenizer.encode_sources([text], self.model.prefix)[0])
+
+    def _fits(self, text: str) -> bool:
+        return self._subwords(protect(text, self.model.alphabet).masked) <= self._most_subwords
+
+    def _split(self, line: str) -> list[Sentence]:
+        sentences = split_sentences(line, self.model.source_lang)
+        return [part for sentence in sentences for part in split_to_fit(sentence, self._fits)]
+
+    def _paragraphs(self, lines: Sequence[str], label: str) -> list[Translation]:
+        prepared = self._with_choices_translated(lines, label)
+        paragraphs = [self._split(line) for line in prepared]
+        done = self._sentences({sentence.text: None for paragraph in paragraphs for sentence in paragraph}, label)
+        translations = []
+        for line, paragraph in zip(prepared, paragraphs, strict=True):
+            parts = [done[sentence.text] for sentence in paragraph]
+            flags = [*line.flags, *(flag for part in parts for flag in part.flags)]
+            flags += [SPLIT for sentence in paragraph if not sentence.whole]
+            translations.append(Translation(join_sentences(paragraph, parts), flags))
         return translations
 
-    def _decode(self, sources: list[list[int]], wanted: list[int]) -> Iterator[tuple[int, list[int]]]:
-        longest_first = sorted(wanted, key=lambda index: -len(sources[index]))
-        tokens = _BATCH_TOKENS[self._engine.device] // self.decoding.beam_size
-        batches = fill(longest_first, lambda index: len(sources[index]), tokens)
-        jobs = ((batch, self._submit([sources[index] for index in batch])) for batch in batches)
-        # Queued batches cannot be cancelled, so a long queue would hold up Ctrl-C.
-        for batch, results in ahead(jobs, 2 * self._engine.num_translators):
-            for index, result in zip(batch, results, strict=True):
-                yield index, [int(token) for token in result.result().hypotheses[0]]
+    def _with_choices_translated(self, lines: Sequence[str], label: str) -> list[Translation]:
+        """The branches of an ICU plural or select are messages of their own. Around them, it is one placeholder."""
+        places = [
+            (index, start, end)
+            for index, line in enumerate(lines)
+            for span in filter(is_choice, find_spans(line))
+            for start, end in (choice_branches(line, span.start) or ([], 0))[0]
+        ]
+        results = [Translation(line) for line in lines]
+        if not places:
+            return results
+        # In a branch, # stands for the number.
+        branches = [re.sub(r"(?<![{&])#", "{#}", lines[index][start:end].strip()) for index, start, end in places]
+        for (index, start, end), branch in reversed(list(zip(places, self._paragraphs(branches, label), strict=True))):
+            line, old = results[index], lines[index][start:end]
+            new = old.replace(old.strip(), branch.replace("{#}", "#"), 1)
+            results[index] = Translation(line[:start] + new + line[end:], line.flags + branch.flags)
+        return results
 
-    def _submit(self, sources: list[list[int]]) -> Any:
-        config = self.model.config
-        return self._engine.translate_batch(
-            [[str(id_) for id_ in source] for source in sources],
-            beam_size=self.decoding.beam_size,
-            max_input_length=0,
-            max_decoding_length=min(3 * max(map(len, sources)) + 16, config.max_length),
-            suppress_sequences=None if config.frozen_id is None else [[str(config.frozen_id)]],
-            return_end_token=True,
-            asynchronous=True,
-        )
+    def _sentences(self, texts: Iterable[str], label: str) -> dict[str, Translation]:
+        done: dict[str, Translation] = {}
+        waiting: dict[str, Protected] = {}
+        for text in texts:
+            sentence = protect(text, self.model.alphabet)
+            if any(map(_LETTER.search, sentence.texts)):
+                waiting[text] = sentence
+            else:
+                done[text] = Translation(text)
+        for beam_size in dict.fromkeys((self.decoding.beam_size, max(_RETRY_BEAM, self.decoding.beam_size))):
+            beams = self.engine.search([sentence.masked for sentence in waiting.values()], label, beam_size)
+            for text, sentence in list(waiting.items()):
+                if (best := _best(sentence, beams[sentence.masked])) is not None:
+                    done[text] = best
+                    if not best.flags:
+                        del waiting[text]
+        return done | self._in_pieces({text: waiting[text] for text in waiting if text not in done}, label)
+
+    def _in_pieces(self, sentences: dict[str, Protected], label: str) -> dict[str, Translation]:
+        """The last resort, which cannot lose a span but knows nothing of word order."""
+        pieces = [text.strip() for sentence in sentences.values() for text in sentence.texts if _LETTER.search(text)]
+        beams = self.engine.search(pieces, label, self.decoding.beam_size)
+        return {
+            text: Translation(
+                sentence.assemble(lambda piece: beams[piece][0].text if piece in beams else piece), [PIECEWISE]
+            )
+            for text, sentence in sentences.items()
+        }

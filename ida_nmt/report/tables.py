@@ -20,9 +20,8 @@ def _with_interval(scores: Mapping[str, Any], metric: str, sign: str = "") -> st
 
 def filter_summary(result: Mapping[str, Any]) -> str:
     counts = result["counts"]
-    columns = list(next(iter(counts.values())))
-    rows = [[name, *(f"{row[column]:,}" for column in columns)] for name, row in counts.items()]
-    return f"{_table([['', *columns], *rows])}\n\nWrote {result['output']}."
+    rows = [[key, *(f"{corpus[key]:,}" for corpus in counts.values())] for key in next(iter(counts.values()))]
+    return f"{_table([['', *counts], *rows])}\n\nWrote {result['output']}."
 
 
 def adapt_summary(result: Mapping[str, Any]) -> str:
@@ -47,6 +46,20 @@ def verdict_sentence(result: Mapping[str, Any]) -> str:
     )
 
 
+def _survival_rows(result: Mapping[str, Any]) -> list[list[str]]:
+    systems = result["survival"]
+    rows = [["Intact", "lines", *systems]]
+    for name, kinds in next(iter(systems.values())).items():
+        for kind, counts in kinds.items():
+            if counts["segments"]:
+                shares = [f"{sets[name][kind]['share']:.1%}" for sets in systems.values()]
+                rows.append([f"{name}: {kind}", f"{counts['segments']:,}", *shares])
+        flagged = [sets[name] for sets in result.get("flagged", {}).values()]
+        if any(flagged):
+            rows.append([f"{name}: lines flagged", f"{result['lines'][name]:,}", *map(str, flagged)])
+    return rows
+
+
 def score_tables(result: Mapping[str, Any]) -> str:
     scores, change = result["scores"], result.get("change")
     # The domains and their mean, then the generic sets and theirs.
@@ -61,6 +74,8 @@ def score_tables(result: Mapping[str, Any]) -> str:
             else:
                 cells = [_with_interval(system[name], metric) for system in scores.values()]
             rows.append([name, f"{result['lines'][name]:,}", *cells])
+        parts.append(_table(rows))
+    if len(rows := _survival_rows(result)) > 1:
         parts.append(_table(rows))
     parts.append("\n".join(f"{key}: {signature}" for key, signature in result["signatures"].items()))
     if change:

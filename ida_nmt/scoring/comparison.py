@@ -6,6 +6,7 @@ from typing import Any
 
 from ida_nmt.scoring.bootstrap import RESAMPLES, Estimate, mean, paired_estimates, verdict
 from ida_nmt.scoring.metrics import bleu, chrf
+from ida_nmt.scoring.survival import survival_counts
 from ida_nmt.workspace.project import GENERIC
 
 # On fewer sentences, a bootstrap interval says too little to rest a verdict on.
@@ -17,6 +18,7 @@ Table = dict[str, dict[str, Estimate]]  # by set, then by metric
 class ScoredSet:
     references: Sequence[str]
     hypotheses: Mapping[str, Sequence[str]]  # by system
+    sources: Sequence[str] | None = None
     mean_in: str | None = None  # the row of means that this set counts towards
 
 
@@ -50,6 +52,14 @@ def compare(sets: Mapping[str, ScoredSet], target_lang: str | None, budget: floa
     lines |= {group: sum(lines[name] for name in names) for group, names in groups.items()}
     result: dict[str, Any] = {
         "scores": {system: _as_json(table) for system, table in tables.items()},
+        "survival": {
+            system: {
+                name: survival_counts(scored.sources, scored.hypotheses[system])
+                for name, scored in sets.items()
+                if scored.sources is not None
+            }
+            for system in tables
+        },
         "lines": lines,
         "signatures": {key: metric.signature for key, metric in metrics.items()}
         | {"bootstrap": f"paired|resamples:{RESAMPLES}|level:95%"},

@@ -11,7 +11,7 @@ from ida_nmt.workspace.project import Project
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
-    from ida_nmt.decoding.translator import Decoding
+    from ida_nmt.decoding.engine import Decoding
 
 Result = dict[str, Any]
 ProjectFile = str | Path | None
@@ -43,13 +43,18 @@ class DecodingSettings(CommandSettings):
         "float32",
     ] = Field("auto", description="CTranslate2's precision; auto is int8 on a CPU and float32 on a GPU.")
     device: Device = "auto"
+    pretokenized: bool = Field(
+        False, description="Give each line to the model's tokenizer as it is: no sentence splitting, no protection."
+    )
 
     def decoding(self) -> "Decoding":
-        from ida_nmt.decoding.translator import Decoding
+        from ida_nmt.decoding.engine import Decoding
         from ida_nmt.training.hardware import choose_device
 
         device = choose_device(self.device).type
-        return Decoding(beam_size=self.beam_size, compute_type=self.compute_type, device=device)
+        return Decoding(
+            beam_size=self.beam_size, compute_type=self.compute_type, device=device, pretokenized=self.pretokenized
+        )
 
 
 def open_base_model(project: Project) -> "ModelFolder":

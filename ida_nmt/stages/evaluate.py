@@ -1,6 +1,6 @@
 """`evaluate`: scores the base and the adapted model on every test set, or scores a file of hypotheses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +8,9 @@ from pydantic import Field
 
 from ida_nmt.corpus.discovery import read_corpus
 from ida_nmt.corpus.pairs import Pair
-from ida_nmt.corpus.plain import read_lines
 from ida_nmt.corpus.splits import held_out
+from ida_nmt.corpus.text_files import read_segments
+from ida_nmt.report.spreadsheet import write_tsv
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import (
     DEFAULT_MAX_FORGETTING,
@@ -23,10 +24,11 @@ from ida_nmt.workspace.errors import IdaError, UsageError, suggest
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import DOMAIN_MEAN, GENERIC, CorpusEntry, Project
 from ida_nmt.workspace.settings import Location
-from ida_nmt.workspace.storage import atomic_folder, exclusive, require_replaceable, write_manifest
+from ida_nmt.workspace.storage import atomic_folder, exclusive, require_replaceable, write_lines, write_manifest
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
+    from ida_nmt.scoring.comparison import ScoredSet
 
 MANIFEST = "scores.json"
 
@@ -49,20 +51,22 @@ class EvaluateSettings(DecodingSettings):
 def _short_name(entry: CorpusEntry) -> str:
     """'news' for data/news/test, and 'newstest2014' for data/newstest2014."""
     path = entry.path or entry.source
-    assert path is not None
+    if path is None:
+        return str(entry.sacrebleu).replace("/", "-")
     stem = path.name.split(".")[0].strip("*?")
     return path.parent.name if stem in ("test", "dev", "") else stem
 
 
 def _named_test_sets(project: Project) -> Iterator[tuple[str, list[Pair]]]:
-    for name, data in project.domains.items():
-        yield name, held_out(data, "test", project.languages)
-    names = [_short_name(entry) for entry in project.generic.test]
-    for number, (name, entry) in enumerate(zip(names, project.generic.test, strict=True), 1):
-        unique = name if names.count(name) == 1 else f"{name}-{number}"
-        yield f"{GENERIC}/{unique}", list(read_corpus([entry], project.languages))
-    if project.generic.train and not names:
-        yield f"{GENERIC}/held-out", held_out(project.generic, "test", project.languages)
+    for name, data in project.data.items():
+        if name != GENERIC or not data.test:
+            pairs = held_out(data, project.languages, "test", reports=[])["test"]
+            yield f"{GENERIC}/held-out" if name == GENERIC else name, pairs
+            continue
+        names = [_short_name(entry) for entry in data.test]
+        for number, (short, entry) in enumerate(zip(names, data.test, strict=True), 1):
+            unique = short if names.count(short) == 1 else f"{short}-{number}"
+            yield f"{GENERIC}/{unique}", list(read_corpus([entry], project.languages, reports=[]))
 
 
 def _test_sets(project: Project) -> dict[str, list[Pair]]:
@@ -77,27 +81,28 @@ def _test_sets(project: Project) -> dict[str, list[Pair]]:
     return sets
 
 
-def _score_file(project: Project, settings: EvaluateSettings, file: Path) -> tuple[Result, dict[str, list[str]]]:
+def _score_file(project: Project, settings: EvaluateSettings, file: Path) -> Result:
     from ida_nmt.scoring.comparison import ScoredSet, compare
 
     if (settings.references is None) == (settings.test_set is None):
         raise UsageError("Give --hypotheses either --references FILE or --test-set NAME.")
     name = settings.test_set or "test"
+    sources = None
     if settings.references is not None:
-        references = list(read_lines(settings.references))
+        references = list(read_segments(settings.references, project.encoding))
     else:
         sets = _test_sets(project)
         if name not in sets:
             raise UsageError(f"There is no test set '{name}'. {suggest(name, sets)}")
-        references = [pair.target for pair in sets[name]]
-    hypotheses = list(read_lines(file))
+        sources, references = [pair.source for pair in sets[name]], [pair.target for pair in sets[name]]
+    hypotheses = list(read_segments(file, project.encoding))
     if len(hypotheses) != len(references) or not references:
         raise IdaError(
             f"{file} has {len(hypotheses):,} lines and {settings.references or name} has {len(references):,}. "
             "Give one translation for each reference."
         )
-    scored = {name: ScoredSet(references, {"hypotheses": hypotheses})}
-    return compare(scored, project.target_lang, settings.max_forgetting), {}
+    scored = {name: ScoredSet(references, {"hypotheses": hypotheses}, sources)}
+    return compare(scored, project.target_lang, settings.max_forgetting)
 
 
 def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[str, "ModelFolder"]:
@@ -115,34 +120,50 @@ def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[s
     return {"base": base, "adapted": adapted}
 
 
-def _score_models(configuration: Configuration, settings: EvaluateSettings) -> tuple[Result, dict[str, list[str]]]:
-    """Also returns the translations, by the name of the file that they go to."""
+def _score_models(configuration: Configuration, settings: EvaluateSettings) -> tuple[Result, dict[str, "ScoredSet"]]:
     from ida_nmt.decoding.cache import CachedTranslator
-    from ida_nmt.decoding.translator import require_translatable
     from ida_nmt.scoring.comparison import ScoredSet, compare
 
     project, decoding = configuration.project, settings.decoding()
     sets, systems = _test_sets(project), _systems(configuration, settings)
-    require_translatable(systems["base"], [pair for pairs in sets.values() for pair in pairs])
-    hypotheses: dict[str, dict[str, list[str]]] = {name: {} for name in sets}
-    files = {}
+    hypotheses: dict[str, dict[str, Sequence[str]]] = {name: {} for name in sets}
+    flagged: dict[str, dict[str, int]] = {system: {} for system in systems}
     for system, model in systems.items():
         translator = CachedTranslator(model, decoding, project.runs)
         for name, pairs in sets.items():
             lines = translator.translate([pair.source for pair in pairs], f"{name} ({system})")
-            hypotheses[name][system] = files[f"{system}.{name.replace('/', '.')}.{model.target_lang}"] = lines
+            hypotheses[name][system], flagged[system][name] = lines, sum(bool(line.flags) for line in lines)
 
     scored = {
         name: ScoredSet(
             [pair.target for pair in pairs],
             hypotheses[name],
+            [pair.source for pair in pairs],
             DOMAIN_MEAN if name in project.domains else GENERIC,
         )
         for name, pairs in sets.items()
     }
     result = compare(scored, project.target_lang, settings.max_forgetting)
     result["signatures"]["decoding"] = decoding.signature
-    return result | {"models": {system: model.name for system, model in systems.items()}}, files
+    return result | {"flagged": flagged, "models": {system: model.name for system, model in systems.items()}}, scored
+
+
+def _write_segments(folder: Path, sets: dict[str, "ScoredSet"], target_lang: str | None) -> None:
+    from ida_nmt.scoring.regressions import Regression, worst_regressions
+
+    flagged = []
+    for name, scored in sets.items():
+        for system, lines in scored.hypotheses.items():
+            write_lines(folder / f"{system}.{name.replace('/', '.')}.{target_lang}", lines)
+            flagged += [
+                (system, name, number, "; ".join(flags), source, line)
+                for number, (source, line) in enumerate(zip(scored.sources or (), lines, strict=True), 1)
+                if (flags := getattr(line, "flags", ()))
+            ]
+    if sets:
+        write_tsv(folder / "flagged.tsv", ("model", "set", "line", "flags", "source", "translation"), flagged)
+    if any("adapted" in scored.hypotheses for scored in sets.values()):
+        write_tsv(folder / "regressions.tsv", Regression._fields, worst_regressions(sets))
 
 
 def evaluate(project: ProjectFile = None, **options: Any) -> Result:
@@ -151,16 +172,15 @@ def evaluate(project: ProjectFile = None, **options: Any) -> Result:
     if settings.hypotheses is None and (settings.references or settings.test_set):
         raise UsageError("--references and --test-set go with --hypotheses FILE. Add it, or leave them out.")
     if settings.hypotheses is not None and settings.output is None:
-        return _score_file(configuration.project, settings, settings.hypotheses)[0]
+        return _score_file(configuration.project, settings, settings.hypotheses)
     folder = settings.output or configuration.project.runs / "evaluation"
     require_replaceable(folder, MANIFEST)
     with exclusive(folder):
         if settings.hypotheses is None:
-            result, files = _score_models(configuration, settings)
+            result, sets = _score_models(configuration, settings)
         else:
-            result, files = _score_file(configuration.project, settings, settings.hypotheses)
+            result, sets = _score_file(configuration.project, settings, settings.hypotheses), {}
         with atomic_folder(folder) as draft:
             write_manifest(draft / MANIFEST, result)
-            for name, lines in files.items():
-                (draft / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+            _write_segments(draft, sets, configuration.project.target_lang)
     return result | {"output": str(folder)}

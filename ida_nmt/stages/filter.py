@@ -8,18 +8,19 @@ from typing import Any
 
 from pydantic import Field
 
-from ida_nmt.corpus.discovery import Languages, corpus_files, read_corpus
-from ida_nmt.corpus.filtering import Judge, write_filtered
-from ida_nmt.corpus.pairs import Pair, source_key
-from ida_nmt.corpus.plain import AlignedFiles
+from ida_nmt.corpus.discovery import FileReport, corpus_files, read_corpus
+from ida_nmt.corpus.filtering import write_filtered
+from ida_nmt.corpus.formats.plain import AlignedFiles
+from ida_nmt.corpus.pairs import Pair, text_key
 from ida_nmt.corpus.rules import Preset
 from ida_nmt.corpus.splits import held_out
 from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
 from ida_nmt.workspace.errors import IdaError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
+from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import log
-from ida_nmt.workspace.project import Corpus, Project
+from ida_nmt.workspace.project import Corpus, CorpusEntry, Project, ReadOptions
 from ida_nmt.workspace.settings import Location
 from ida_nmt.workspace.storage import (
     atomic_file,
@@ -38,8 +39,8 @@ class FilterSettings(CommandSettings):
 
     corpus: Corpus = Field((), description="Filter this corpus alone, in place of the project's training data.")
     preset: Preset = Field(
-        "paper",
-        description="paper: the length ratio, overlap and LangID rules of Hasler et al.; none: no rules.",
+        "default",
+        description="default: for translation memories; paper: the rules of Hasler et al., for web text; none: no rules.",
     )
     output: Location | None = Field(
         None, description="The folder for a project (default: runs/filtered), or the prefix for a corpus."
@@ -60,12 +61,15 @@ class Filtered:
 
     def pairs(self, name: str) -> Iterator[Pair]:
         counts = self.manifest["counts"][name]
+        if not counts["read"]:
+            raise IdaError(f"The training data of {name} holds no pairs. See why with `ida-nmt extract`.")
         if not counts["kept"]:
             raise IdaError(
                 f"The filter kept none of the {counts['read']:,} pairs of {name}. See the reasons in "
                 f"{self.folder / name}.rejects.jsonl; check the languages, or run `ida-nmt filter --preset none`."
             )
-        return iter(AlignedFiles(*_output_files(self.folder / name, self.languages)[:2]))
+        source, target, _ = _output_files(self.folder / name, self.languages)
+        return iter(AlignedFiles(source, target, self.languages, ReadOptions()))
 
     def fingerprint(self, name: str) -> str:
         return str(self.manifest["outputs"][name])
@@ -85,9 +89,12 @@ def _output_fingerprint(prefix: Path, languages: Languages) -> str:
 
 
 def _input_fingerprint(project: Project) -> str:
+    def of_entry(entry: CorpusEntry) -> str:
+        options = entry.model_dump(include=set(ReadOptions.model_fields))
+        return fingerprint(fingerprint_files(corpus_files([entry], project.languages)), options)
+
     files = {
-        name: {split: fingerprint_files(corpus_files(corpus, project.languages)) for split, corpus in data}
-        for name, data in project.data.items()
+        name: {split: list(map(of_entry, corpus)) for split, corpus in data} for name, data in project.data.items()
     }
     return fingerprint(files, project.languages)
 
@@ -99,34 +106,46 @@ def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
         raise UsageError("There is no training data. Pass --domain NAME=CORPUS, or name some in ida-nmt.toml.")
     require_replaceable(folder, MANIFEST)
     inputs = _input_fingerprint(project)
+    reports: list[FileReport] = []
     reserved = {
-        source_key(pair.source)
+        text_key(text)
         for data in project.data.values()
-        for pair in (*held_out(data, "dev", languages), *held_out(data, "test", languages))
-        if pair.source
+        for pairs in held_out(data, languages, "dev", "test", reports=reports).values()
+        for pair in pairs
+        for text in (pair.source, pair.target)
+        if text
     }
-    judge = Judge(preset, languages, reserved)
     with exclusive(folder), atomic_folder(folder) as draft:
         counts = {
-            name: write_filtered(name, read_corpus(corpus, languages), judge, _output_files(draft / name, languages))
+            name: write_filtered(
+                name,
+                read_corpus(corpus, languages, reports),
+                preset,
+                languages,
+                reserved,
+                _output_files(draft / name, languages),
+            )
             for name, corpus in training.items()
         }
         outputs = {name: _output_fingerprint(draft / name, languages) for name in training}
-        manifest = {"preset": preset, "counts": counts, "inputs": inputs, "outputs": outputs}
+        manifest = {"preset": preset, "counts": counts, "files": reports, "inputs": inputs, "outputs": outputs}
         write_manifest(draft / MANIFEST, manifest)
     return manifest
 
 
-def _filter_corpus(settings: FilterSettings, languages: Languages) -> dict[str, int]:
+def _filter_corpus(project: Project, settings: FilterSettings) -> Result:
+    corpus, languages = project.with_read_options(settings.corpus), project.languages
     if settings.output is None:
         raise UsageError("Say where the filtered corpus goes, with --output PREFIX.")
     paths = _output_files(settings.output, languages)
-    if set(paths) & {path.resolve() for path in corpus_files(settings.corpus, languages)}:
+    if set(paths) & {path.resolve() for path in corpus_files(corpus, languages)}:
         raise UsageError(f"{settings.output} is the corpus itself. Choose another --output.")
     with ExitStack() as stack:
         drafts = [stack.enter_context(atomic_file(path)) for path in paths]
-        pairs = read_corpus(settings.corpus, languages)
-        return write_filtered("corpus", pairs, Judge(settings.preset, languages), drafts)
+        reports: list[FileReport] = []
+        pairs = read_corpus(corpus, languages, reports)
+        counts = write_filtered("corpus", pairs, settings.preset, languages, set(), drafts)
+    return {"counts": {"corpus": counts}, "files": reports}
 
 
 def filter(project: ProjectFile = None, **options: Any) -> Result:
@@ -134,10 +153,10 @@ def filter(project: ProjectFile = None, **options: Any) -> Result:
     configuration, settings = configure(FilterSettings, project, options)
     output = settings.output or configuration.project.runs / "filtered"
     if settings.corpus:
-        counts = {"corpus": _filter_corpus(settings, configuration.project.languages)}
+        done = _filter_corpus(configuration.project, settings)
     else:
-        counts = _filter_project(configuration.project, settings.preset, output)["counts"]
-    return {"output": str(output), "preset": settings.preset, "counts": counts}
+        done = _filter_project(configuration.project, settings.preset, output)
+    return {"output": str(output), "preset": settings.preset, "counts": done["counts"], "files": done["files"]}
 
 
 def ensure_filtered(configuration: Configuration) -> Filtered:

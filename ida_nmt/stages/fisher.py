@@ -40,6 +40,7 @@ def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings,
     from ida_nmt.training.fisher import estimate_fisher
     from ida_nmt.training.hardware import place
     from ida_nmt.training.translation import (
+        as_the_model_reads,
         encode_pairs,
         most_pairs_in,
         translation_batches,
@@ -49,8 +50,8 @@ def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings,
     require_replaceable(folder, MANIFEST)
     with exclusive(folder):
         wanted = most_pairs_in(settings.steps * settings.batch_tokens)
-        pairs = sample(filtered.pairs(GENERIC), wanted, settings.seed)
-        stream = shuffled_forever(encode_pairs(GENERIC, pairs, model, settings.max_subwords), settings.seed)
+        texts = as_the_model_reads(sample(filtered.pairs(GENERIC), wanted, settings.seed), model)
+        stream = shuffled_forever(encode_pairs(GENERIC, texts, model, settings.max_subwords), settings.seed)
         task = translation_task(place(model.network(), settings.device, settings.precision))
         batches = translation_batches(stream, settings.batch_tokens, settings.seed)
         values, raw_mean = estimate_fisher(task, batches, settings.steps)

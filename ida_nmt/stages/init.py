@@ -6,16 +6,16 @@ from typing import Any
 
 import tomli_w
 
-from ida_nmt.corpus.discovery import find_readers
+from ida_nmt.corpus.discovery import corpus_files
 from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.workspace.configuration import COMMAND_TABLES, PROJECT_FILE
 from ida_nmt.workspace.errors import IdaError
-from ida_nmt.workspace.project import CorpusEntry, DataSets, Project
+from ida_nmt.workspace.project import CorpusEntry, DataSets, Project, ReadOptions
 from ida_nmt.workspace.storage import atomic_file
 
 _CORPUS_HELP = """\
-# A corpus is a prefix (train.en and train.fr, plain or compressed), a PO file, a folder or glob of
-# those, {source = "...", target = "..."}, or a list. Paths start at this file's folder.
+# A corpus is a prefix (train.en and train.fr), a TMX, XLIFF, PO, TSV, CSV, XLSX or JSON file, a folder
+# or glob of those, {source = "...", target = "..."}, "sacrebleu:wmt14", or a list. Paths start at this file's folder.
 # Where dev or test is missing, it is split off the training data.
 """
 
@@ -28,8 +28,11 @@ def _relative(path: Path, root: Path) -> str:
 
 def _data_table(header: str, data: DataSets, root: Path, example: str) -> str:
     def entry(corpus: CorpusEntry) -> object:
-        paths = {key: _relative(path, root) for key, path in corpus if path is not None}
-        return paths.get("path", paths)
+        if corpus.sacrebleu:
+            return f"sacrebleu:{corpus.sacrebleu}"
+        given = corpus.model_dump(exclude_unset=True, exclude_none=True)
+        keys = {key: _relative(value, root) if isinstance(value, Path) else value for key, value in given.items()}
+        return keys["path"] if keys.keys() == {"path"} else keys
 
     lines = [header]
     for split, corpus in data:
@@ -45,6 +48,8 @@ def _data_table(header: str, data: DataSets, root: Path, example: str) -> str:
 def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, tuple):
+        return _toml(",".join(value))
     return tomli_w.dumps({"key": value}).removeprefix("key = ").strip()
 
 
@@ -56,7 +61,7 @@ def _render(project: Project, root: Path) -> str:
         "target_lang": project.target_lang,
         "prefix": project.prefix,
         "runs": _relative(project.runs, root) if "runs" in project.model_fields_set else None,
-    }
+    } | project.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
     sections = [
         "".join(
             f"{key} = {_toml(value)}  # {Project.model_fields[key].description}\n"
@@ -75,7 +80,8 @@ def _render(project: Project, root: Path) -> str:
             for key, field in kind.model_fields.items()
             if field.default not in (None, ())
         ]
-        sections.append(f"[{table}]  # `ida-nmt {table} --help` lists every key.\n" + "".join(defaults))
+        if defaults:
+            sections.append(f"[{table}]  # `ida-nmt {table} --help` lists every key.\n" + "".join(defaults))
     return "\n".join(sections)
 
 
@@ -87,7 +93,7 @@ def init(project: ProjectFile = None, **options: Any) -> Result:
     described = Project.parse({key: value for key, value in options.items() if value is not None})
     languages = described.languages
     for data in described.data.values():
-        find_readers((*data.train, *data.dev, *data.test), languages)
+        corpus_files((*data.train, *data.dev, *data.test), languages)
     with atomic_file(file) as draft:
         draft.write_text(_render(described, file.parent), encoding="utf-8")
     return {"output": str(file)}

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from ida_nmt.corpus.pairs import one_line
-from ida_nmt.corpus.plain import read_lines
+from ida_nmt.corpus.pairs import segment
+from ida_nmt.corpus.text_files import read_segments
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import DecodingSettings, ProjectFile
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.settings import Location
-from ida_nmt.workspace.storage import atomic_file
+from ida_nmt.workspace.storage import write_lines
 from ida_nmt.workspace.streams import chunks
+
+if TYPE_CHECKING:
+    from ida_nmt.decoding.translator import Translation
 
 Text = str | Path | Iterable[str]
 
@@ -27,7 +30,13 @@ class TranslateSettings(DecodingSettings):
     output: Location | None = Field(None, description="The file to write. Default: standard output.")
 
 
-def translations(text: Text, project: ProjectFile = None, **options: Any) -> Iterator[str]:
+def _segments(text: Text, encoding: str | None) -> Iterator[str]:
+    if isinstance(text, Path):
+        return read_segments(text, encoding)
+    return (segment(line, "input", number) for number, line in enumerate([text] if isinstance(text, str) else text, 1))
+
+
+def translations(text: Text, project: ProjectFile = None, **options: Any) -> Iterator["Translation"]:
     """As `translate`, but lazily, in flat memory; and lines that go to `output` are not yielded."""
     configuration, settings = configure(TranslateSettings, project, options)
     if isinstance(text, Path) and text.resolve() == settings.output:
@@ -43,23 +52,25 @@ def translations(text: Text, project: ProjectFile = None, **options: Any) -> Ite
     log.info("Translating %s to %s with %s.", model.source_lang, model.target_lang, name)
     translator = Translator(model, settings.decoding())
 
-    def translated() -> Iterator[str]:
-        lines = read_lines(text) if isinstance(text, Path) else map(one_line, [text] if isinstance(text, str) else text)
-        start = 1
-        for block in chunks(lines, settings.block_lines):
-            yield from translator.translate(block, str(text) if isinstance(text, Path) else "input", start)
+    def translated() -> Iterator["Translation"]:
+        origin, start = str(text) if isinstance(text, Path) else "input", 1
+        for block in chunks(_segments(text, described.encoding), settings.block_lines):
+            for number, line in enumerate(translator.translate(block, origin, start), start):
+                if line.flags:
+                    log.warning("%s, line %d: %s.", origin, number, "; ".join(line.flags))
+                yield line
             start += len(block)
 
     if settings.output is None:
         yield from translated()
-        return
-    with atomic_file(settings.output) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in translated())
+    else:
+        write_lines(settings.output, translated())
 
 
-def translate(text: Text, project: ProjectFile = None, **options: Any) -> list[str]:
+def translate(text: Text, project: ProjectFile = None, **options: Any) -> list["Translation"]:
     """Translates a segment, an iterable of them, or the lines of the file at a `Path`.
 
+    Each translation is a string with `flags`, which say why it needs a look, if it does.
     Without `model`, it takes the project's adapted model if there is one, and else its base model.
     With `output`, the translations go to that file and the list is empty.
     """

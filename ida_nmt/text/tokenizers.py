@@ -23,6 +23,18 @@ class Tokenizer(ABC):
     @abstractmethod
     def decode(self, ids: Sequence[int]) -> str: ...
 
+    @abstractmethod
+    def target_id(self, piece: str) -> int:
+        """That of <unk> if there is no such piece."""
+
+    @abstractmethod
+    def read_back(self, text: str) -> str:
+        """What is left of a source once it is encoded: normalised, and without what the vocabulary lacks."""
+
+    @abstractmethod
+    def unwritable(self, text: str) -> set[str]:
+        """The characters that a target needs, once normalised, and that the vocabulary lacks."""
+
 
 class JsonTokenizer(Tokenizer):
     """One vocabulary for both languages, from a `tokenizer.json`."""
@@ -50,6 +62,18 @@ class JsonTokenizer(Tokenizer):
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=True)).strip()
 
+    def target_id(self, piece: str) -> int:
+        id_ = self._tokenizer.token_to_id(piece)
+        return self.unknown_id if id_ is None else int(id_)
+
+    def read_back(self, text: str) -> str:
+        return self.decode(self.encode_targets([text])[0])
+
+    def unwritable(self, text: str) -> set[str]:
+        normalizer = self._tokenizer.normalizer
+        plain = normalizer.normalize_str(text) if normalizer else text
+        return {char for char in plain if not char.isspace() and self._tokenizer.token_to_id(char) is None}
+
 
 class _Pieces:
     """One language's sentencepiece model, and the ids that the network knows its pieces by."""
@@ -64,6 +88,10 @@ class _Pieces:
             [self.ids.get(piece, unknown) for piece in (*start, *pieces, "</s>")]
             for pieces in self.model.encode(list(lines), out_type=str)
         ]
+
+    def split(self, text: str) -> list[tuple[str, bool]]:
+        """The text of each piece, and whether the network knows it."""
+        return [(piece.replace("▁", " "), piece in self.ids) for piece in self.model.encode(text, out_type=str)]
 
 
 class SentencePieceTokenizer(Tokenizer):
@@ -92,3 +120,13 @@ class SentencePieceTokenizer(Tokenizer):
         pieces = [self._text[id_] for id_ in ids if id_ in self._text]
         # Pieces copied from the source are strangers to the target model, which leaves their space marks in.
         return str(self._target.model.decode_pieces(pieces)).replace("▁", " ").strip() if pieces else ""
+
+    def target_id(self, piece: str) -> int:
+        return self._target.ids.get(piece, self.unknown_id)
+
+    def read_back(self, text: str) -> str:
+        return "".join(piece for piece, known in self._source.split(text) if known).strip()
+
+    def unwritable(self, text: str) -> set[str]:
+        unknown = {char for piece, known in self._target.split(text) if not known for char in piece.strip()}
+        return unknown - self._target.ids.keys()

@@ -14,23 +14,60 @@ GENERIC = "generic"
 DOMAIN_MEAN = "domain_mean"
 
 
-class CorpusEntry(Settings):
-    """A prefix, file, folder or glob; or else two line-aligned files."""
+def _check_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"'{name}' is not an encoding. Use one such as cp1252, latin-1 or shift_jis.") from None
+    return name
+
+
+def _two_columns(value: Any) -> Any:
+    columns = value.split(",") if isinstance(value, str) else value
+    if not isinstance(columns, list | tuple) or len(columns) != 2:
+        raise ValueError("give two columns, the source's and the target's, such as English,French or 3,4 or C,D.")
+    return tuple(str(column).strip() for column in columns)
+
+
+class ReadOptions(Settings):
+    """For what a file leaves open. On a corpus they hold for that corpus; on the project, for all others."""
+
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
+        default=None, description="Of files that do not state theirs, such as cp1252. Default: UTF-8."
+    )
+    sheet: Annotated[str, BeforeValidator(str)] | None = Field(
+        default=None, description="The sheet of a workbook, by name or number. Default: all that name the languages."
+    )
+    columns: Annotated[tuple[str, str], BeforeValidator(_two_columns)] | None = Field(
+        default=None, description="The source and target column of a table, by name, number or letter, as in 3,4."
+    )
+    merge_regions: bool = Field(default=False, description="Read all regions of a language, such as fr-FR and fr-CA.")
+
+
+class CorpusEntry(ReadOptions):
+    """A prefix, file, folder or glob; two line-aligned files; or a test set of SacreBLEU."""
 
     path: Location | None = None
     source: Location | None = None
     target: Location | None = None
+    sacrebleu: str | None = None
 
     @model_validator(mode="after")
     def _is_one_or_the_other(self) -> "CorpusEntry":
-        if not (self.source is None) == (self.target is None) == (self.path is not None):
+        ways = [way for way in (self.path, self.source, self.sacrebleu) if way is not None]
+        if len(ways) != 1 or (self.source is None) != (self.target is None):
             raise ValueError('give a path, or both files as {source = "...", target = "..."}.')
         return self
 
 
+def _entry(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith("sacrebleu:"):
+        return {"sacrebleu": value.removeprefix("sacrebleu:")}
+    return {"path": value} if isinstance(value, str | Path) else value
+
+
 def _entries(value: Any) -> list[Any]:
-    entries = value if isinstance(value, list | tuple) else [value]
-    return [{"path": entry} if isinstance(entry, str | Path) else entry for entry in entries]
+    return list(map(_entry, value if isinstance(value, list | tuple) else [value]))
 
 
 Corpus = Annotated[tuple[CorpusEntry, ...], BeforeValidator(_entries)]
@@ -44,7 +81,8 @@ class DataSets(Settings):
 
 def _bare_corpus(value: Any, info: ValidationInfo) -> Any:
     """A corpus alone is training data, unless it is a folder that holds its own train, dev and test."""
-    if not isinstance(value, str | Path | list | tuple):
+    is_entry = isinstance(value, dict) and value.keys() & {"path", "source", "sacrebleu"}
+    if not is_entry and not isinstance(value, str | Path | list | tuple):
         return value
     splits: dict[str, list[Any]] = {split: [] for split in DataSets.model_fields}
     for entry in value if isinstance(value, list | tuple) else [value]:
@@ -88,7 +126,7 @@ Language = Annotated[str, AfterValidator(_check_language)]
 ModelName = Annotated[str, BeforeValidator(_folder_or_hub_name)]
 
 
-class Project(Settings):
+class Project(ReadOptions):
     model: ModelName | None = Field(default=None, description="A model folder, or a name on the Hugging Face hub.")
     source_lang: Language | None = Field(default=None, description="The language to translate from, such as en.")
     target_lang: Language | None = Field(default=None, description="The language to translate into, such as fr.")
@@ -115,4 +153,16 @@ class Project(Settings):
     @property
     def data(self) -> dict[str, DataSets]:
         """The domains and the generic data, by name."""
-        return self.domains | ({GENERIC: self.generic} if self.generic != DataSets() else {})
+        named = self.domains | ({GENERIC: self.generic} if self.generic != DataSets() else {})
+        return {
+            name: data.model_copy(update={split: self.with_read_options(corpus) for split, corpus in data})
+            for name, data in named.items()
+        }
+
+    def with_read_options(self, corpus: tuple[CorpusEntry, ...]) -> tuple[CorpusEntry, ...]:
+        """Fills in the project's options where a corpus has none of its own."""
+        keys = ReadOptions.model_fields.keys()
+        return tuple(
+            entry.model_copy(update={key: getattr(self, key) for key in keys - entry.model_fields_set})
+            for entry in corpus
+        )

@@ -3,16 +3,26 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from ida_nmt.checkpoints.family import Recipe
 from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.growth import GrownModel
 from ida_nmt.corpus.mixing import mix, sample
 from ida_nmt.corpus.typography import Typography
 from ida_nmt.models.transformer.network import Example
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.filter import Filtered
 from ida_nmt.training.loop import Schedule
-from ida_nmt.training.translation import encode_pairs, most_pairs_in, target_tokens, translation_batches
+from ida_nmt.training.translation import (
+    Texts,
+    as_the_model_reads,
+    encode_pairs,
+    missing_characters,
+    most_pairs_in,
+    target_tokens,
+    translation_batches,
+)
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import GENERIC
 
@@ -32,7 +42,7 @@ def with_family_defaults(settings: AdaptSettings, recipe: Recipe) -> AdaptSettin
 @dataclass(frozen=True)
 class Plan:
     settings: AdaptSettings
-    recipe: Recipe
+    model: ModelFolder  # the base, with any characters that the targets need
     domain: list[Example]
     generic: list[Example]
     steps: int
@@ -53,7 +63,7 @@ class Plan:
             checkpoint_interval=settings.checkpoint_interval or math.ceil(self.steps / checkpoints),
             lr=settings.lr,
             warmup_steps=settings.warmup_steps,
-            warmup_share=self.recipe.warmup_share,
+            warmup_share=self.model.family.recipe.warmup_share,
             decay=bool(settings.decay),
             max_seconds=settings.max_minutes and 60 * settings.max_minutes,
             accumulate=settings.accumulate,
@@ -61,35 +71,50 @@ class Plan:
         )
 
 
-def make_plan(
-    settings: AdaptSettings, model: ModelFolder, filtered: Filtered, typography: Typography, device: str
-) -> Plan:
-    recipe, ratio = model.family.recipe, settings.mix_ratio
-    step_tokens = settings.batch_tokens * settings.accumulate
-    most_steps = settings.max_steps or math.ceil(_MOST_TOKENS["cuda" if settings.max_minutes else device] / step_tokens)
-    # Pairs beyond this number could never be reached, so they are not encoded or held.
-    reachable = most_pairs_in(most_steps * step_tokens)
-
+def _training_texts(
+    settings: AdaptSettings, model: ModelFolder, filtered: Filtered, typography: Typography, reachable: int
+) -> dict[str, list[Texts]]:
+    """No more than `reachable` domain pairs, and as many generic ones, are held: a run could not get to more."""
     sizes = {name: counts["kept"] for name, counts in filtered.manifest["counts"].items() if name != GENERIC}
     share = min(1.0, reachable / max(sum(sizes.values()), 1))
-    domain: list[Example] = []
-    for name, size in sizes.items():
-        pairs = sample(filtered.pairs(name), math.ceil(size * share), settings.seed)
-        domain += encode_pairs(name, pairs, model, settings.max_subwords)
-
-    generic: list[Example] = []
-    tokens_a_pass = float(target_tokens(domain))
-    if ratio:
-        wanted = min(math.ceil(ratio * settings.upsample * len(domain)), reachable)
-        pairs = sample(filtered.pairs(GENERIC), wanted, settings.seed)
+    texts = {
+        name: as_the_model_reads(sample(filtered.pairs(name), math.ceil(size * share), settings.seed), model)
+        for name, size in sizes.items()
+    }
+    if settings.mix_ratio:
+        wanted = math.ceil(settings.mix_ratio * settings.upsample * sum(map(len, texts.values())))
+        generic = as_the_model_reads(sample(filtered.pairs(GENERIC), min(wanted, reachable), settings.seed), model)
         if settings.keep_typography and typography.habits:
             log.info("Generic targets take the base's marks: %s", " ".join(map(repr, typography.habits.values())))
-            pairs = [pair._replace(target=typography.apply(pair.target)) for pair in pairs]
-        generic = encode_pairs(GENERIC, pairs, model, settings.max_subwords)
-        tokens_a_pass += ratio * len(domain) * target_tokens(generic) / len(generic)
+            generic = [(source, typography.apply(target)) for source, target in generic]
+        texts[GENERIC] = generic
+    return texts
 
+
+def _able_to_write(model: ModelFolder, texts: dict[str, list[Texts]], folder: Path) -> ModelFolder:
+    missing = missing_characters((each for some in texts.values() for each in some), model)
+    if not missing:
+        return model
+    shown = " ".join(character for character in missing if character.isprintable())[:80]
+    log.info("Adding %d characters that the targets need and the vocabulary lacks: %s", len(missing), shown)
+    return GrownModel(model, missing, folder)
+
+
+def make_plan(
+    settings: AdaptSettings, base: ModelFolder, filtered: Filtered, typography: Typography, device: str, work: Path
+) -> Plan:
+    recipe, ratio = base.family.recipe, settings.mix_ratio
+    step_tokens = settings.batch_tokens * settings.accumulate
+    most_steps = settings.max_steps or math.ceil(_MOST_TOKENS["cuda" if settings.max_minutes else device] / step_tokens)
+    texts = _training_texts(settings, base, filtered, typography, most_pairs_in(most_steps * step_tokens))
+    model = _able_to_write(base, texts, work / "grown")
+    examples = {name: encode_pairs(name, some, model, settings.max_subwords) for name, some in texts.items()}
+    generic = examples.pop(GENERIC, [])
+    domain = [example for some in examples.values() for example in some]
+
+    tokens_a_pass = target_tokens(domain) + ratio * len(domain) * target_tokens(generic) / max(len(generic), 1)
     steps = settings.max_steps or min(math.ceil(recipe.passes * tokens_a_pass / step_tokens), most_steps)
     passes = steps * step_tokens / tokens_a_pass
     repeats = f", and each generic pair {passes * ratio * len(domain) / len(generic):.1f} times" if generic else ""
     log.info("Up to %s steps: each domain pair is seen %.1f times%s.", f"{steps:,}", passes, repeats)
-    return Plan(settings, recipe, domain, generic, steps)
+    return Plan(settings, model, domain, generic, steps)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ida_nmt.checkpoints.fisher_file import read_fisher
 from ida_nmt.checkpoints.folder import MANIFEST
+from ida_nmt.checkpoints.growth import GrownModel
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.scoring.selection import Candidate, choose, out_of_patience, worth_keeping
 from ida_nmt.stages.adapt import AdaptSettings
@@ -88,8 +89,10 @@ class Adaptation:
             started = time.perf_counter()
             self.validation = Validation(self.model, sets, self.device, self.project.runs)
             self.validation_seconds += time.perf_counter() - started
-            plan = make_plan(settings, self.model, filtered, self.validation.base_typography(), self.device)
             self._begin(inputs)
+            typography = self.validation.base_typography()
+            plan = make_plan(settings, self.model, filtered, typography, self.device, self.work_folder)
+            self.model = self.validation.model = plan.model  # from here on, with the grown vocabulary
             self._train(plan, fisher)
             return self._conclude(inputs)
 
@@ -120,11 +123,15 @@ class Adaptation:
             self.store.log("validation", asdict(self.validation.base))
         self.checkpoints = [Candidate(**checkpoint) for checkpoint in record["checkpoints"]]
 
+    def _importance(self, folder: Path, manifest: Result) -> Weights:
+        fisher = read_fisher(folder, manifest)
+        return self.model.padded(fisher) if isinstance(self.model, GrownModel) else fisher
+
     def _train(self, plan: Plan, fisher: tuple[Path, Result] | None) -> None:
         settings, store = self.settings, self.store
         network = place(self.model.network(dropout=settings.dropout), settings.device, settings.precision)
         # The anchor is taken here, before a resumed run replaces the base's weights.
-        ewc = Ewc(network, read_fisher(*fisher), settings.ewc_lambda or 0) if fisher else None
+        ewc = Ewc(network, self._importance(*fisher), settings.ewc_lambda or 0) if fisher else None
         task = translation_task(network, settings.label_smoothing or 0)
         trainer = Trainer(task, plan.batches(), plan.schedule(self.validation.tokens), ewc)
         store.restore(trainer)

@@ -10,7 +10,8 @@ from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.splits import held_out
 from ida_nmt.corpus.typography import Typography
 from ida_nmt.decoding.cache import CachedTranslator
-from ida_nmt.decoding.translator import Decoding, Translator, require_translatable
+from ida_nmt.decoding.engine import Decoding
+from ida_nmt.decoding.translator import Translation, Translator
 from ida_nmt.scoring.metrics import Statistics, bleu
 from ida_nmt.scoring.selection import Candidate
 from ida_nmt.workspace.errors import IdaError
@@ -25,7 +26,7 @@ def dev_sets(project: Project, lines: int) -> dict[str, list[Pair]]:
     """A fixed sample of each dev set, the generic one first."""
     sets = {}
     for name, data in sorted(project.data.items(), key=lambda item: item[0] != GENERIC):
-        pairs = [pair for pair in held_out(data, "dev", project.languages) if pair.source and pair.target]
+        pairs = [pair for pair in held_out(data, project.languages, "dev")["dev"] if pair.source and pair.target]
         if pairs:
             sets[name] = sample(pairs, lines * (_GENERIC_LINES_FACTOR if name == GENERIC else 1), seed=0)
         elif data.train or data.dev:
@@ -40,7 +41,6 @@ class Validation:
         self.model, self.sets = model, sets
         self._decoding, self._metric = Decoding(beam_size=1, device=device), bleu(model.target_lang)
         pairs = [pair for some in sets.values() for pair in some]
-        require_translatable(model, pairs)
         self.tokens = sum(map(len, model.tokenizer.encode_targets([pair.target for pair in pairs])))
         self._base_translator = CachedTranslator(model, self._decoding, runs)
         self.base = self._candidate(0, 0.0, dict(self._statistics(self._base_translator)))
@@ -68,7 +68,7 @@ class Validation:
             references = [pair.target for pair in pairs]
             yield name, self._metric.statistics(self._translations(translator, name), references).sum(0)
 
-    def _translations(self, translator: Translator | CachedTranslator, name: str) -> list[str]:
+    def _translations(self, translator: Translator | CachedTranslator, name: str) -> list[Translation]:
         return translator.translate([pair.source for pair in self.sets[name]], f"{name} dev sample")
 
     def _candidate(self, step: int, share: float, statistics: dict[str, Statistics]) -> Candidate:

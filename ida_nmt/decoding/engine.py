@@ -1,0 +1,117 @@
+"""Search, by CTranslate2: sentences in, hypotheses out."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ctranslate2
+import torch
+
+from ida_nmt.checkpoints.ct2 import export_ct2
+from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.workspace.errors import UsageError, first_line
+from ida_nmt.workspace.progress import Progress, log
+from ida_nmt.workspace.streams import ahead, fill
+
+# Source tokens times beams in one batch.
+_BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoding:
+    """Scores are comparable only where the signatures are equal."""
+
+    beam_size: int
+    compute_type: str = "auto"
+    device: str = "cpu"
+    pretokenized: bool = False
+
+    @property
+    def precision(self) -> str:
+        if self.compute_type != "auto":
+            return self.compute_type
+        return "int8" if self.device == "cpu" else "float32"  # T5 overflows in float16
+
+    @property
+    def signature(self) -> str:
+        search = f"ctranslate2:{ctranslate2.__version__}|precision:{self.precision}|beam:{self.beam_size}"
+        return f"{search}|text:{'as-is' if self.pretokenized else 'protected'}"
+
+
+class Hypothesis(NamedTuple):
+    text: str
+    finished: bool  # or else stopped at the length limit
+
+
+class Engine:
+    """Runs the model's own weights, or `weights` in their place."""
+
+    def __init__(self, model: ModelFolder, decoding: Decoding, weights: Weights | None = None) -> None:
+        self.model, self.decoding = model, decoding
+        tokenizer = model.tokenizer
+        with tempfile.TemporaryDirectory(prefix="ida-nmt-") as folder:
+            special = {"end_id": tokenizer.end_id, "unknown_id": tokenizer.unknown_id}
+            export_ct2(Path(folder), model.config, weights or model.weights(), **special)
+            try:
+                self._start(folder, decoding.device)
+            except (RuntimeError, ValueError) as error:
+                if decoding.device == "cpu":
+                    raise UsageError(f"{first_line(error)} Choose another --compute-type.") from error
+                # CTranslate2 and torch may be built for different versions of CUDA.
+                log.warning("CTranslate2 cannot use the GPU (%s); decoding on the CPU.", first_line(error))
+                self._start(folder, "cpu")
+
+    def _start(self, folder: str, device: str) -> None:
+        threads = torch.get_num_threads()
+        self._ct2 = ctranslate2.Translator(
+            folder,
+            device=device,
+            compute_type=self.decoding.precision,
+            inter_threads=threads if device == "cpu" else 1,  # a replica a core beats threads within one
+            intra_threads=1,
+            max_queued_batches=-1,
+        )
+        torch.set_num_threads(threads)  # the two share OpenMP, which is now set to one thread
+        self._ct2.translate_batch([[str(self.model.tokenizer.end_id)]], max_decoding_length=1)
+
+    def search(self, texts: Sequence[str], label: str, beam_size: int) -> dict[str, list[Hypothesis]]:
+        """The whole beam of each distinct text, best first."""
+        tokenizer, distinct = self.model.tokenizer, list(dict.fromkeys(texts))
+        sources = tokenizer.encode_sources(distinct, self.model.prefix)
+        beams = {}
+        with Progress(label, "sentences", len(distinct)) as progress:
+            for index, beam in self._decode(sources, beam_size):
+                beams[distinct[index]] = [
+                    Hypothesis(tokenizer.decode(ids), ids[-1:] == [tokenizer.end_id]) for ids in beam
+                ]
+                progress.advance()
+        return beams
+
+    def _decode(self, sources: list[list[int]], beam_size: int) -> Iterator[tuple[int, list[list[int]]]]:
+        longest_first = sorted(range(len(sources)), key=lambda index: -len(sources[index]))
+        replicas = self._ct2.num_translators
+        # A small job is still spread over all the replicas.
+        tokens = min(_BATCH_TOKENS[self._ct2.device] // beam_size, sum(map(len, sources)) // replicas + 1)
+        batches = fill(longest_first, lambda index: len(sources[index]), tokens)
+        jobs = ((batch, self._submit([sources[index] for index in batch], beam_size)) for batch in batches)
+        # Queued batches cannot be cancelled, so a long queue would hold up Ctrl-C.
+        for batch, results in ahead(jobs, 2 * replicas):
+            for index, result in zip(batch, results, strict=True):
+                yield index, [list(map(int, tokens)) for tokens in result.result().hypotheses]
+
+    def _submit(self, sources: list[list[int]], beam_size: int) -> Any:
+        config = self.model.config
+        return self._ct2.translate_batch(
+            [[str(id_) for id_ in source] for source in sources],
+            beam_size=beam_size,
+            num_hypotheses=beam_size,
+            max_input_length=0,
+            max_decoding_length=min(3 * max(map(len, sources)) + 16, config.max_length),
+            suppress_sequences=None if config.frozen_id is None else [[str(config.frozen_id)]],
+            disable_unk=True,  # it would leave a hole in a word
+            return_end_token=True,
+            asynchronous=True,
+        )

@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 import ida_nmt
-from ida_nmt.corpus.text_files import decode_chunks, decode_segments
 from ida_nmt.report import tables
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import Result
@@ -130,8 +129,7 @@ def translate(as_json: bool, file: str, **options: Any) -> None:
     """
     if file == "-" and sys.stdin.isatty():
         options["block_lines"] = 1
-    typed = decode_segments(decode_chunks(sys.stdin.buffer, "input", options["encoding"]), "input")
-    lines = translations(typed if file == "-" else Path(file), **options)
+    lines = translations(sys.stdin.buffer if file == "-" else Path(file), **options)
     if as_json:
         done = list(lines)
         flagged = [{"line": number, "flags": line.flags} for number, line in enumerate(done, 1) if line.flags]

@@ -216,6 +216,6 @@ def test_translate(project, cli, error_of):
     printed = cli("translate --model base --block-lines 2", stdin=text).stdout
     assert printed == "le chat voit le chien\n\nle oiseau mange le pain\n"
     cli("translate --model base --output out.fr", stdin=text)
-    assert "line 2" in error_of("translate --model base --output out.fr", stdin="the cat\n" + "dog " * 99)
+    assert "line 2" in error_of("translate --model base --output out.fr", stdin="the cat\n" + "dog " * 30_000)
     assert Path("out.fr").read_text() == printed
     assert ida_nmt.translate("the cat sees the dog", model="base") == ["le chat voit le chien"]

@@ -15,7 +15,7 @@ from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.splits import split_off
 from ida_nmt.workspace.project import DataSets
 
-PAIRS = [("Open the file", "Ouvrir le fichier"), ("", ""), ("Summer", "Été\u00a0!")]
+PAIRS = [("Open the file", "Ouvrir le fichier"), ("Blank", ""), ("Summer", "Été\u00a0!")]
 CATALOG = r"""
 msgid ""
 msgstr "Language: fr_FR\nContent-Type: text/plain; charset=ISO-8859-15\n"
@@ -61,6 +61,8 @@ def read(corpus, languages=("en", "fr")):
         (".xz", lzma.compress),
         ("", lambda text: b"\xef\xbb\xbf" + text),
         ("", lambda text: text.replace(b"\n", b"\r\n")),
+        ("", lambda text: text.replace(b"\n", b"\r")),
+        ("", lambda text: text.decode().encode("utf-16")),
         ("", lambda text: text.rstrip()),
         ("", lambda text: text + b"\n \n"),
     ],
@@ -85,11 +87,10 @@ def test_only_a_line_feed_ends_a_line(tmp_path):
         (b"a\nb\n", r"c\.en has 3 lines but .*c\.fr has 2"),
         ("a\n\nété\n".encode("latin-1"), r"c\.fr, line 3: not UTF-8"),
         ("a\n\nb\n".encode("utf-16-le"), r"c\.fr, line 1: not UTF-8"),
-        (b"a\r\rb\r", "CR alone"),
-        (b"a\n" + b"x" * 200_000, "line 2: over 100,000 bytes"),
+        (b"a\n" + b"x" * 200_000, "line 2: a segment has over 100,000"),
         (gzip.compress(b"a\n\nb\n")[:-6], "Cannot read"),
     ],
-    ids=["short", "latin-1", "utf-16", "cr", "long", "cut"],
+    ids=["short", "latin-1", "utf-16", "long", "cut"],
 )
 def test_bad_text_files(tmp_path, content, message):
     prefix = write_pairs(tmp_path / "c", PAIRS)
@@ -138,13 +139,13 @@ def test_a_cut_off_po_file_is_an_error(tmp_path, last):
 def test_a_growing_memory_never_moves_a_training_pair_into_dev_or_test(size):
     pairs = [Pair(f"Sentence {number}.", "x") for number in range(size)]
     old, grown = pairs[: size * 3 // 4], random.Random(0).sample(pairs, size)
-    dev, test = (set(split_off(old, split)) for split in ("dev", "test"))
+    dev, test = (set(split_off(old)[split]) for split in ("dev", "test"))
     assert dev and test and not dev & test
     trained = set(old) - dev - test
-    assert not trained & {*split_off(grown, "dev"), *split_off(grown, "test")}
-    assert len(split_off(grown, "dev")) == pytest.approx(min(size / 20, 1000), rel=0.3)
+    assert not trained & {*split_off(grown)["dev"], *split_off(grown)["test"]}
+    assert len(split_off(grown)["dev"]) == pytest.approx(min(size / 20, 1000), rel=0.3)
     shouted = [Pair(pair.source.upper().replace(".", " !"), "x") for pair in old]
-    assert len(split_off(old + shouted, "test")) == len(test)
+    assert len(split_off(old + shouted)["test"]) == len(test)
 
 
 @pytest.mark.parametrize("ratio", [0, 0.25, 1, 10, 100])

@@ -1,4 +1,4 @@
-import logging
+import dataclasses
 
 import pytest
 import torch
@@ -9,7 +9,8 @@ from test_transformer import PAIRS, TINY, load_oracle
 from ida_nmt import IdaError
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.decoding import cache
-from ida_nmt.decoding.translator import Decoding, Translator
+from ida_nmt.decoding.engine import Decoding, Engine
+from ida_nmt.decoding.translator import RAN_ON, SPLIT, Translator
 from ida_nmt.models.transformer.network import Example
 
 EXACT = Decoding(beam_size=1, compute_type="float32")
@@ -24,7 +25,7 @@ def test_the_exported_model_scores_as_ours_does(tiny_models, name):
     )
     expected = model.network().eval().logits([example]).log_softmax(-1)[range(len(example.target)), example.target]
     tokens = [[list(map(str, ids))] for ids in (example.source, example.target[:-1])]
-    (scored,) = Translator(model, EXACT)._engine.score_batch(*tokens)
+    (scored,) = Engine(model, EXACT)._ct2.score_batch(*tokens)
     assert scored.log_probs == pytest.approx(expected.tolist(), abs=1e-3)
 
 
@@ -50,13 +51,14 @@ def test_order_blank_lines_and_thread_count_are_kept(toy_project):
     assert all(torch.equal(tensor, weights[name]) for name, tensor in model.weights().items())
 
 
-def test_nothing_is_cut_silently(tiny_models, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("ida_nmt"), "propagate", True)
-    translator = Translator(ModelFolder(str(tiny_models["marian"]), "en", "fr"), EXACT)
+def test_nothing_is_cut_silently(tiny_models):
+    model = ModelFolder(str(tiny_models["marian"]), "en", "fr")
+    (long,) = Translator(model, EXACT).translate(["the cat " * 40])
+    assert {SPLIT, RAN_ON} <= set(long.flags)  # random weights never stop
+    translator = Translator(model, dataclasses.replace(EXACT, pretokenized=True))
     with pytest.raises(IdaError, match=r"input, line 2: .* more than the model's 64"):
         translator.translate(["the cat", "the cat " * 40])
-    translator.translate(["the cat sees the dog " * 5])  # random weights never stop
-    assert "stopped at the length limit" in caplog.text
+    assert translator.translate(["the cat sees the dog " * 5])[0].flags == (RAN_ON,)
 
 
 def test_the_cache_serves_only_the_same_model_text_and_decoding(toy_project, tiny_models, tmp_path, monkeypatch):

@@ -2,9 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
-from toy import write_pairs
+from test_formats import tmx, tu
+from toy import write, write_pairs
 
 import ida_nmt
+from ida_nmt.corpus import paper_rules
+from ida_nmt.corpus.profile import Side
 
 GOOD = ("The children are playing in the garden.", "Les enfants jouent dans le grand jardin.")
 PLANTED = {
@@ -34,7 +37,11 @@ def test_the_papers_rules(tmp_path, monkeypatch, cli, copies):
 
 
 def test_the_limits_themselves_pass():
-    from ida_nmt.corpus.rules import is_copy, lengths_differ
+    def lengths_differ(*texts):
+        return paper_rules.lengths_differ(*map(Side, texts))
+
+    def is_copy(*texts):
+        return paper_rules.overlaps(*map(Side, texts))
 
     assert not lengths_differ("a b", "a b c") and lengths_differ("a b c", "a b c d e")
     ten = "a b c d e f g h i j"
@@ -55,3 +62,53 @@ def test_a_corpus_is_never_filtered_onto_itself(project, error_of):
     assert "the corpus itself" in error_of("filter data/ui/train --output data/ui/train", status=2)
     assert "left alone" in error_of("filter --output data")
     assert lines("data/ui/train.en") == before
+
+
+def reasons(folder, corpus, target_lang="fr"):
+    """By source and target, why each rejected pair went."""
+    ida_nmt.filter(corpus=corpus, output=folder / "out", source_lang="en", target_lang=target_lang)
+    rejects = map(json.loads, lines(folder / "out.rejects.jsonl"))
+    return {(each["source"], each["target"]): each["reason"] for each in rejects}
+
+
+def test_the_default_rules(tmp_path):
+    clean = [
+        GOOD,
+        ("OK", "OK"),
+        ("Microsoft Office", "Microsoft Office"),
+        ("Undo", "Annuler la saisie"),
+        ("Copy %s to %d", "Vers %2$d, copier %1$s"),
+        ("Open in Disks", "Ouvrir dans Disques"),
+    ]
+    noise = {
+        ("Delete %s now?", "Supprimer maintenant ?"): "placeholders",
+        ("We could not open the door.", "We could not open the door."): "untranslated",
+        ("Nous avons fermé la porte.", "We have closed the door."): "swapped",
+        ("The birds are singing in the trees.", "Die Vögel singen in den Bäumen."): "language",
+        ("The train to the coast leaves early in the morning.", "Le train pour la"): "cut_off",
+        GOOD: "duplicate",
+    }
+    assert reasons(tmp_path, write_pairs(tmp_path / "raw", [*noise, *clean])) == noise
+
+
+def test_a_language_without_spaces(tmp_path):
+    clean = [
+        ("The file could not be saved.", "ファイルを保存できませんでした。"),
+        ("Cancel", "キャンセル"),
+        ("Please enter your name and your address.", "名前と住所を入力してください。"),
+    ]
+    noise = {
+        ("The meeting will be held in the large room on Monday morning.", "会議は"): "cut_off",
+        ("今日はとても良い天気ですね。", "The weather is very nice today."): "swapped",
+    }
+    path = write(tmp_path / "a.tsv", "en\tja\n" + "".join(f"{a}\t{b}\n" for a, b in [*clean, *noise]))
+    assert reasons(tmp_path, path, "ja") == noise
+
+
+def test_of_conflicting_translations_the_newest_wins(tmp_path):
+    dated = {"Enregistrer": "20240101", "Sauvegarder": "20250101", "Sauver": "20230101"}
+    units = (tu({"en": "Save", "fr": text}, f' changedate="{day}T120000Z"') for text, day in dated.items())
+    assert reasons(tmp_path, write(tmp_path / "a.tmx", tmx(*units))) == {
+        ("Save", "Enregistrer"): "superseded",
+        ("Save", "Sauver"): "superseded",
+    }

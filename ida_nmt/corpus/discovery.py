@@ -34,7 +34,7 @@ _FORMATS: dict[str, type[Reader]] = {
     ".xml": WmtXmlFile,
 }
 _XML_ROOTS: dict[str, type[Reader]] = {"tmx": TmxFile, "xliff": XliffFile}
-_SIDE = re.compile(r"(?P<stem>.+)\.(?P<tag>[^.]+?)(?P<ending>\.sgml?|\.txt)?", re.IGNORECASE)
+_SIDE = re.compile(r"(?P<stem>.+?)\.(?P<tag>[^.]+)(?:\.sgml?|\.txt)?", re.IGNORECASE)
 _ROLE = re.compile(r"[-.](?:src|ref)$")
 
 

@@ -13,8 +13,10 @@ from ida_nmt.workspace.languages import Languages
 # The thresholds were chosen on the dev sets of software, medical, legal and news text, with planted noise.
 _FEWEST_WORDS = 3
 _COPIED_SHARE = 0.9
-_SWAPPED_LEAD, _FOREIGN_LEAD = 3.0, 8.0  # in LangID's log probability
-_CUT_OFF_LOG_ODDS = 2.0
+# In LangID's log probability. It is unsure of short strings, so words that the corpus knows, or lacks, weigh in.
+_SWAPPED_LEAD = 3.0
+_FOREIGN_LEAD, _FAMILIARITY_WEIGHT = 7.0, 6.0
+_CUT_OFF_LOG_ODDS = 1.3
 _MOST_DEVIATIONS = 6
 _LONGEST_CUT = 0.7  # the share of a target that is left, if the cut is to be found
 
@@ -42,7 +44,7 @@ def is_untranslated(profile: Profile, source: Side, target: Side) -> bool:
     translated = [profile.is_translated(word.casefold()) for word in words]
     plain = [known is not False for word, known in zip(words, translated, strict=True) if word == word.lower()]
     if not plain:  # a title, or the name of a product
-        return translated.count(True) >= max(2, 0.7 * len(words))
+        return translated.count(True) >= max(2, len(words) / 2, 2 * translated.count(False))
     return any(plain) and sum(plain) + translated.count(True) >= max(2, len(words) / 2)
 
 
@@ -78,9 +80,14 @@ def is_swapped(languages: Languages, source: Side, target: Side) -> bool:
 
 
 def is_foreign(languages: Languages, profile: Profile, source: Side, target: Side) -> bool:
+    if _is_short(source) and _is_short(target):
+        return False
     return any(
-        leads.foreign > _FOREIGN_LEAD and not _is_short(side)
-        for side, leads in zip((source, target), _leads(languages, source, target), strict=True)
+        leads.foreign > _FOREIGN_LEAD - _FAMILIARITY_WEIGHT
+        and leads.foreign > _FOREIGN_LEAD + _FAMILIARITY_WEIGHT * vocabulary.familiarity(side.words)
+        for side, vocabulary, leads in zip(
+            (source, target), profile.vocabularies, _leads(languages, source, target), strict=True
+        )
     )
 
 
@@ -97,7 +104,9 @@ def is_cut_off(profile: Profile, source: Side, target: Side) -> bool:
         log_odds -= 3
     elif source.is_closed:
         log_odds -= math.log(profile.share_left_open)
-    if target.last_word:
+    if target.breaks_off and not source.breaks_off:
+        log_odds += 3
+    elif target.last_word:
         log_odds += profile.log_odds_of_more(target.last_word)
     return log_odds > _CUT_OFF_LOG_ODDS
 

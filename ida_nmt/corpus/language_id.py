@@ -30,7 +30,7 @@ class LanguageId:
 
     def scores(self, text: str) -> Scores:
         """Log probabilities, up to a constant. The public `rank` sorts them, which takes as long again."""
-        return self._identifier._decide(text)  # type: ignore[no-any-return]
+        return self._identifier._decide(text)
 
     def surely(self, text: str) -> str | None:
         scores = self.scores(text)

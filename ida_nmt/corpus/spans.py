@@ -68,8 +68,8 @@ _LITERAL = "|".join(
 _CHOICE = r"\{\s*+(?P<variable>\w{1,80}+)\s*+,\s*+(?:plural|select|selectordinal)\s*+,"
 _SPAN = re.compile(
     rf"(?P<tag>{_TAG})|(?P<choice>{_CHOICE})|{_NAMED}"
-    # After a digit and before more letters, % is a percent sign: 50%ige, 5%de.
-    rf"|(?!(?<=\d)%[A-Za-z]{{2}})(?P<printf>{_PRINTF})|{_OTHER_PLACEHOLDER}|(?P<literal>{_LITERAL})"
+    # After a digit and before more letters, % is a percent sign: 50%ige, 5%de, 2 %-ige.
+    rf"|(?!(?<=\d)%[A-Za-z]{{2}}|%-i[a-z]{{2}})(?P<printf>{_PRINTF})|{_OTHER_PLACEHOLDER}|(?P<literal>{_LITERAL})"
 )
 _MAY_HOLD_SPAN = re.compile(r"[<%{$&/\\@]|www\.")
 _BRACE = re.compile("[{}]")
@@ -79,7 +79,8 @@ TAG = re.compile(_TAG)
 
 def choice_branches(text: str, start: int) -> tuple[list[tuple[int, int]], int] | None:
     """Where the branches of the ICU plural or select at `start` lie, and where it ends; None if it never does."""
-    branches, opened = [], []
+    branches: list[tuple[int, int]] = []
+    opened = []
     for brace in _BRACE.finditer(text, start):
         if brace[0] == "{":
             opened.append(brace.end())

@@ -27,7 +27,7 @@ def extracted(
     """As `extract`, but lazily, in flat memory; and pairs that go to `output` are not yielded."""
     configuration, settings = configure(ExtractSettings, project, options | {"corpus": corpus})
     entries, languages = configuration.project.with_read_options(settings.corpus), configuration.project.languages
-    if settings.output in (path.resolve() for path in corpus_files(entries, languages)):
+    if settings.output in {path.resolve() for path in corpus_files(entries, languages)}:
         raise UsageError(f"{settings.output} is the corpus itself. Choose another --output.")
 
     def pairs() -> Iterator[tuple[str, str]]:

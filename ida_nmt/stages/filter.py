@@ -40,7 +40,7 @@ class FilterSettings(CommandSettings):
     corpus: Corpus = Field((), description="Filter this corpus alone, in place of the project's training data.")
     preset: Preset = Field(
         "default",
-        description="default: for translation memories; paper: the rules of Hasler et al., for web text; none: no rules.",
+        description="default: for translation memories; paper: Hasler et al.'s, for web text; none: no rules.",
     )
     output: Location | None = Field(
         None, description="The folder for a project (default: runs/filtered), or the prefix for a corpus."

@@ -1,13 +1,14 @@
 """`translate`: one line out for each line in."""
 
 from collections.abc import Iterable, Iterator
+from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from pydantic import Field
 
 from ida_nmt.corpus.pairs import segment
-from ida_nmt.corpus.text_files import read_segments
+from ida_nmt.corpus.text_files import decode_chunks, decode_segments, read_segments
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import DecodingSettings, ProjectFile
 from ida_nmt.workspace.configuration import configure
@@ -20,7 +21,7 @@ from ida_nmt.workspace.streams import chunks
 if TYPE_CHECKING:
     from ida_nmt.decoding.translator import Translation
 
-Text = str | Path | Iterable[str]
+Text = str | Path | Iterable[str] | IO[bytes]
 
 
 class TranslateSettings(DecodingSettings):
@@ -33,7 +34,10 @@ class TranslateSettings(DecodingSettings):
 def _segments(text: Text, encoding: str | None) -> Iterator[str]:
     if isinstance(text, Path):
         return read_segments(text, encoding)
-    return (segment(line, "input", number) for number, line in enumerate([text] if isinstance(text, str) else text, 1))
+    if isinstance(text, BufferedIOBase):
+        return decode_segments(decode_chunks(cast(IO[bytes], text), "input", encoding), "input")
+    lines = [text] if isinstance(text, str) else cast(Iterable[str], text)
+    return (segment(line, "input", number) for number, line in enumerate(lines, 1))
 
 
 def translations(text: Text, project: ProjectFile = None, **options: Any) -> Iterator["Translation"]:

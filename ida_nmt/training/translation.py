@@ -24,7 +24,7 @@ Texts = tuple[str, str]
 _ENCODING_CHUNK = 2000  # bounds the tokenizer's memory
 # Sentences are paired off only if none differs from its partner in length by more than this factor.
 _MOST_UNEVEN = 2
-# Tokenizers flatten 10⁶ to 106 and 1½ to 11⁄2.
+# Tokenizers flatten 10⁶ to 106 and 1½ to 11/2.
 _FLATTENED_NUMBER = re.compile(r"\d[²³¹⁰⁴-⁹⁻¼-¾⅐-⅞]")
 
 

@@ -63,8 +63,9 @@ class DelimitedFile(TableReader):
                 head.extend(islice(filled(self._rows(separator, separator != "\t", strict=False)), HEAD_ROWS))
             if self.header_layout(head):
                 return separator
-            # Tabs in text are rare, so a few rows with them outweigh commas in all.
-            evenness[separator] = _usual_width(cells for _, cells in head)[1] * (2 if separator == "\t" else 1)
+            alike = _usual_width(cells for _, cells in head)[1]
+            # Tabs in text are rare, so they count double. A mark that splits only some rows is punctuation.
+            evenness[separator] = 2 * alike if separator == "\t" else alike * (2 * alike > len(head))
         return max(evenness, key=evenness.__getitem__)
 
     def _uses_quotes(self) -> bool:

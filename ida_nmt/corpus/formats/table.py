@@ -100,7 +100,10 @@ class TableReader(Reader):
         if not used:
             raise NotThisCorpusError(f"{self.name} has only one column of text. Give a file with both sides.")
         texts = {index: " ".join(_cell(cells, index)[:300] for cells in rows) for index in used}
-        found = {index: language_id().surely(without_spans(text, find_spans(text))) for index, text in texts.items()}
+        prose = {index: without_spans(text, find_spans(text)) for index, text in texts.items()}
+        # Columns of labels and remarks are in some language too, but hold far less text.
+        least = max(map(len, prose.values())) / 5
+        found = {index: language_id().surely(text) if len(text) > least else None for index, text in prose.items()}
         sources, targets = (
             [index for index in used if same_language(found[index] or "", language)] for language in self.languages
         )

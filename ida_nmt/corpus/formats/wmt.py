@@ -28,7 +28,7 @@ class WmtXmlFile(XmlReader):
         self.require_root("dataset", "TMX, XLIFF or WMT XML")
         sides = self.sides(self.language_tags(_LANGUAGE))
         for document in self.elements("doc"):
-            versions = [{}, {}]  # type: list[dict[str | None, tuple[str, int]]]
+            versions: list[dict[str, tuple[str, int]]] = [{}, {}]
             for version in document.iterchildren("src", "ref"):
                 side = sides.get(version.get("lang", ""))
                 if side is not None and not versions[side]:
@@ -40,7 +40,8 @@ class WmtXmlFile(XmlReader):
             sources, targets = versions
             for key, (source, line) in sources.items():
                 yield self.unit(source, targets.pop(key, ("", 0))[0], line)
-            yield from ("no_source" for _ in targets)
+            for _ in targets:
+                yield "no_source"
 
 
 class SgmlFiles(AlignedFiles):

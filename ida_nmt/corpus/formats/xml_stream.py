@@ -27,7 +27,7 @@ def local_name(element: Element) -> str:
 
 
 def line_of(element: Element) -> int:
-    return element.sourceline or 0  # type: ignore[return-value]
+    return element.sourceline or 0
 
 
 class XmlReader(Reader):

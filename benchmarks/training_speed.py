@@ -52,7 +52,7 @@ def prepare(project: Path, size: int, work: Path) -> tuple[ModelFolder, int]:
         write_pairs(work / name, pairs, model)
     (work / "ida-nmt.toml").write_text(PROJECT)
     examples = encode_pairs("sample", as_the_model_reads(domain + generic, model), model, settings.max_subwords)
-    encoded = [{"input_ids": list(map(int, source)), "labels": list(map(int, target))} for source, target in examples]
+    encoded = [{"input_ids": list(map(int, each.source)), "labels": list(map(int, each.target))} for each in examples]
     (work / "pairs.json").write_text(json.dumps(encoded))
     return model, round(target_tokens(examples) / settings.batch_tokens)
 

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 import ida_nmt
+from ida_nmt.experiments.sweep import SweepSettings
 from ida_nmt.report import tables
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import Result
@@ -23,7 +24,7 @@ from ida_nmt.workspace.progress import console, log
 
 from .options import flags_of, project_flags
 
-_DATA = ("domains", "generic")
+_DATA = ("domains", "generic", "generic_text")
 
 
 class _ConsoleHandler(logging.Handler):
@@ -116,8 +117,17 @@ def adapt(as_json: bool, **options: Any) -> None:
 
 @main.command(params=[*flags_of(EvaluateSettings), *project_flags()])
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Score the base and the adapted model on every test set."""
+    """Score the base and the adapted models on every test set."""
     _show(ida_nmt.evaluate(**options), as_json, tables.score_tables)
+
+
+@main.command(params=[*flags_of(SweepSettings, skip={"series"}), *project_flags()])
+def sweep(as_json: bool, **options: Any) -> None:
+    """Run adapt over a grid of settings, and find the Pareto frontier on dev.
+
+    Each of adapt's flags takes a list, as in --mix-ratio 0,1 --ewc-lambda 1e-3,1e-5. The same command resumes.
+    """
+    _show(ida_nmt.sweep(**options), as_json, tables.sweep_summary)
 
 
 @main.command(params=[*flags_of(TranslateSettings), *project_flags(skip={"sheet", "columns", "merge_regions", *_DATA})])
@@ -125,7 +135,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
 def translate(as_json: bool, file: str, **options: Any) -> None:
     """Translate FILE or standard input, one line out for each line in.
 
-    Without --model, this takes the project's adapted model if there is one, and else its base model.
+    Without --model, this takes the project's newest adapted model if there is one, and else its base model.
     """
     if file == "-" and sys.stdin.isatty():
         options["block_lines"] = 1

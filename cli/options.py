@@ -20,6 +20,12 @@ def _plain_type(annotation: Any) -> Any:
     return annotation
 
 
+def _repeatable(name: str, metavar: str, text: str | None) -> click.Option:
+    return click.Option(
+        [f"--{name}"], metavar=metavar, multiple=True, callback=lambda context, flag, values: values or None, help=text
+    )
+
+
 def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.Parameter]:
     """All default to None, which leaves the project file's value in force. The settings check the values."""
     flags: list[click.Parameter] = []
@@ -31,7 +37,11 @@ def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.
         text = field.description or ""
         if field.default is not None and field.default is not False:
             text += f" Default: {field.default}."
-        if plain is bool:
+        if field.default == ():
+            flags.append(
+                _repeatable(name, "PATH" if _plain_type(get_args(plain)[0]) is Path else "NAME", field.description)
+            )
+        elif plain is bool:
             flags.append(click.Option([f"--{name}/--no-{name}"], default=None, help=text))
         elif get_origin(plain) is Literal:
             flags.append(click.Option([f"--{name}"], type=click.Choice(get_args(plain)), help=text))
@@ -59,13 +69,8 @@ def project_flags(*, skip: Collection[str] = ()) -> list[click.Parameter]:
             callback=_domains,
             help="A domain and its data. Repeat for more.",
         ),
-        click.Option(
-            ["--generic"],
-            metavar="CORPUS",
-            multiple=True,
-            callback=lambda context, flag, values: values or None,
-            help="What the model must not forget. Repeat for more.",
-        ),
+        _repeatable("generic", "CORPUS", "What the model must not forget. Repeat for more."),
+        _repeatable("generic-text", "FILE", "Or general source text, which the model translates itself."),
     ]
     return [
         click.Option(["--project"], metavar="FILE", help="The project file. Default: ida-nmt.toml."),

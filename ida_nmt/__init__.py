@@ -4,6 +4,7 @@ Each command is a function here. It takes the project file (default: ida-nmt.tom
 as keyword arguments.
 """
 
+from ida_nmt.experiments.sweep import sweep
 from ida_nmt.stages.adapt import adapt
 from ida_nmt.stages.evaluate import evaluate
 from ida_nmt.stages.extract import extract
@@ -23,5 +24,6 @@ __all__ = [
     "filter",
     "fisher",
     "init",
+    "sweep",
     "translate",
 ]

@@ -25,6 +25,7 @@ def toy_project(tmp_path_factory, tiny_models):
         source_lang="en",
         target_lang="fr",
         domains={"all": root / "data/generic"},
+        generic={"dev": root / "data/ui/dev"},
         runs=root / "pretraining",
         output=root / "base",
         project=toy.write(root / "pretraining.toml", '[filter]\npreset = "none"'),

@@ -123,7 +123,7 @@ def test_a_finished_model_is_never_replaced_unasked(project, cli, error_of):
     before = snapshot("runs/adapted")
     assert "nothing to do" in cli("adapt").stderr
     assert "--seed was 1" in error_of("adapt --seed 2")
-    assert "holds the model to adapt" in error_of("adapt --model runs/adapted --overwrite", status=2)
+    assert "holds the model to adapt" in error_of("adapt --model runs/adapted --output runs/adapted --overwrite", status=2)
     assert "left alone" in error_of("adapt --output data --overwrite")
     assert "not finite" in error_of("adapt --lr 1e30 --overwrite")
     assert "not finite" in error_of("adapt --lr 1e39 --max-steps 1 --max-forgetting off --overwrite")
@@ -190,10 +190,11 @@ def test_two_runs_cannot_share_an_output(project, error_of):
 def test_flags_alone_without_generic_data(project, cli, error_of):
     Path("ida-nmt.toml").unlink()
     flags = "--model base --source-lang en --target-lang fr --domain ui=data/ui/train"
-    assert "needs generic data" in error_of(f"adapt {flags}", status=2)
+    other = error_of(f"adapt {flags} --source-lang fr --target-lang en", status=2)
+    assert "general fr text" in other and "--generic-text FILE" in other and "sacrebleu:" in other
     cli(f"filter {flags} --preset none")
     cli(f"adapt {flags} --mix-ratio 0 --ewc-lambda 0 --max-forgetting off --max-steps 2")
-    assert "Forgetting was not measured" in cli(f"evaluate {flags}").stdout
+    assert "Forgetting was not measured" in cli(f"evaluate {flags} --beam-size 1").stdout
 
 
 def test_several_generic_sets_and_no_adapted_model(project):

@@ -19,7 +19,7 @@ def damaged(rate, seed=0):
 
 
 def scored(base, adapted, mean_in, lines=None):
-    return ScoredSet(REFERENCES[:lines], {"base": base[:lines], "adapted": adapted[:lines]}, mean_in)
+    return ScoredSet(REFERENCES[:lines], {"base": base[:lines], "adapted": adapted[:lines]}, mean_in=mean_in)
 
 
 def test_scores_signatures_and_intervals_are_sacrebleus():

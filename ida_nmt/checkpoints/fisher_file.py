@@ -12,6 +12,8 @@ from ida_nmt.workspace.fingerprint import fingerprint_files
 from ida_nmt.workspace.storage import atomic_folder, read_manifest, write_manifest
 
 MANIFEST = "fisher.json"
+# Where in a model folder its own Fisher information lies.
+CARRIED = "fisher"
 _TENSORS = "fisher.safetensors"
 
 
@@ -39,4 +41,4 @@ def read_fisher(folder: Path, manifest: Json) -> dict[str, Tensor]:
     path = folder / _TENSORS
     if not path.is_file() or fingerprint_files([path]) != manifest["checksum"]:
         raise IdaError(f"{path} is missing or damaged. Run `ida-nmt fisher` again.")
-    return read_tensors(path)
+    return {name: tensor.float() for name, tensor in read_tensors(path).items()}

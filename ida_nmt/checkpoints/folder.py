@@ -94,7 +94,8 @@ class ModelFolder:
     @property
     def ancestry(self) -> list[Json]:
         """The lineage of a model that is made from this one."""
-        return [*self.manifest.get("lineage", []), {"model": self.name, "weights": self.weights_fingerprint}]
+        own = {"model": self.name, "weights": self.weights_fingerprint, "domains": self.manifest.get("domains", [])}
+        return [*self.manifest.get("lineage", []), own]
 
     @cached_property
     def fingerprint(self) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 from ida_nmt.corpus.discovery import FileReport, read_corpus
 from ida_nmt.corpus.pairs import Pair, text_key
 from ida_nmt.workspace.languages import Languages
-from ida_nmt.workspace.project import DataSets
+from ida_nmt.workspace.project import DataSets, Project
 
 Split = Literal["dev", "test"]
 
@@ -46,3 +46,15 @@ def held_out(
     }
     rest = {} if len(named) == len(splits) else split_off(read_corpus(data.train, languages))
     return {split: (rest | named)[split] for split in splits}
+
+
+def held_out_keys(project: Project, reports: list[FileReport] | None = None) -> set[str]:
+    """Of both sides of every dev and test set: what no training data may hold."""
+    return {
+        text_key(text)
+        for data in project.data.values()
+        for pairs in held_out(data, project.languages, "dev", "test", reports=reports).values()
+        for pair in pairs
+        for text in (pair.source, pair.target)
+        if text
+    }

@@ -31,7 +31,7 @@ def _as_json(table: Table) -> dict[str, dict[str, Any]]:
 
 
 def compare(sets: Mapping[str, ScoredSet], target_lang: str | None, budget: float) -> dict[str, Any]:
-    """Where the systems are `base` and `adapted`, the result holds their difference and the verdict too."""
+    """With a `base`, the result holds each other system's change from it; with `adapted`, the verdict too."""
     metrics = {"bleu": bleu(target_lang), "chrf": chrf()}
     tables: dict[str, Table] = {}
     groups: dict[str, list[str]] = {}
@@ -64,9 +64,14 @@ def compare(sets: Mapping[str, ScoredSet], target_lang: str | None, budget: floa
         "signatures": {key: metric.signature for key, metric in metrics.items()}
         | {"bootstrap": f"paired|resamples:{RESAMPLES}|level:95%"},
     }
-    if "adapted" in tables:
-        base, adapted = tables["base"], tables["adapted"]
-        change = {name: {key: adapted[name][key] - base[name][key] for key in metrics} for name in base}
+    changes = {
+        system: {name: {key: row[key] - tables["base"][name][key] for key in metrics} for name, row in table.items()}
+        for system, table in tables.items()
+        if system != "base" and "base" in tables
+    }
+    if changes:
+        result["changes"] = {system: _as_json(change) for system, change in changes.items()}
+    if change := changes.get("adapted"):
         measured = lines.get(GENERIC, 0) >= MIN_SENTENCES_FOR_VERDICT
         result |= {
             "change": _as_json(change),

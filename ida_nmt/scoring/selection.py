@@ -4,10 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ida_nmt.workspace.project import GENERIC
+from ida_nmt.workspace.project import AGREEMENT, GENERIC
 
 # How far from the base towards a checkpoint to go, tried in this order.
 SHARES = (0.85, 0.7, 0.5, 0.3, 0.15)
+# The drop in agreement with the base that goes with about one point of BLEU against references.
+_DRIFT_A_POINT = 30
+
+
+def forgetting(name: str, base: float, score: float) -> float:
+    """In BLEU. Harmless changes lower agreement too, so a little drift costs next to nothing."""
+    return ((base - score) / _DRIFT_A_POINT) ** 2 if name == AGREEMENT else base - score
 
 
 @dataclass(frozen=True)
@@ -21,10 +28,13 @@ class Candidate:
 
     @property
     def domain_bleu(self) -> float:
-        return fmean(score for name, score in self.bleu.items() if name != GENERIC)
+        return fmean(score for name, score in self.bleu.items() if name not in (GENERIC, AGREEMENT))
 
     def worst_drop(self, base: "Candidate") -> float:
-        return max(base.bleu[name] - score for name, score in self.bleu.items())
+        return max(forgetting(name, base.bleu[name], score) for name, score in self.bleu.items())
+
+    def qualifies(self, base: "Candidate", budget: float) -> bool:
+        return self.worst_drop(base) <= budget and self.domain_bleu > base.domain_bleu
 
 
 def worth_keeping(checkpoints: Sequence[Candidate], base: Candidate) -> list[Candidate]:
@@ -43,11 +53,31 @@ def out_of_patience(checkpoints: Sequence[Candidate], patience: int) -> bool:
     return bool(patience and scores) and len(scores) - 1 - scores.index(max(scores)) >= patience
 
 
+def pareto_frontier(points: Mapping[str, tuple[float, float]]) -> list[str]:
+    """Those that no other point equals or beats on both scores."""
+    return [
+        name
+        for name, point in points.items()
+        if not any(other != point and other[0] >= point[0] and other[1] >= point[1] for other in points.values())
+    ]
+
+
+def choose_run(runs: Mapping[str, Mapping[str, Mapping[str, float]]], budget: float) -> str | None:
+    """`choose`'s rule among finished runs, each with its dev BLEU for `base` and `adapted`."""
+    pairs = {name: [Candidate(0, 1, run[key], 0) for key in ("adapted", "base")] for name, run in runs.items()}
+    gains = {
+        name: ours.domain_bleu - base.domain_bleu
+        for name, (ours, base) in pairs.items()
+        if ours.qualifies(base, budget)
+    }
+    return max(gains, key=gains.__getitem__, default=None)
+
+
 def choose(
     checkpoints: Sequence[Candidate],
     base: Candidate,
     budget: float | None,
-    interpolate: Callable[[int, float], Candidate | None],
+    interpolate: Callable[[int, float], Candidate | None] | None,
 ) -> Candidate | None:
     """The best on the domains among those within the budget, or None if none beats the base.
 
@@ -57,16 +87,13 @@ def choose(
     if budget is None:
         return max(checkpoints, key=lambda candidate: candidate.pooled_bleu)
 
-    def qualifies(candidate: Candidate) -> bool:
-        return candidate.worst_drop(base) <= budget and candidate.domain_bleu > base.domain_bleu
-
-    allowed = list(filter(qualifies, checkpoints))
+    allowed = [candidate for candidate in checkpoints if candidate.qualifies(base, budget)]
     best = max(checkpoints, key=lambda candidate: candidate.domain_bleu)
-    if best.worst_drop(base) > budget:
+    if interpolate and best.worst_drop(base) > budget:
         # Gain and forgetting both shrink on the way back to the base, so the first fit is the best one.
         for share in SHARES:
             candidate = interpolate(best.step, share)
-            if candidate is not None and qualifies(candidate):
+            if candidate is not None and candidate.qualifies(base, budget):
                 allowed.append(candidate)
                 break
     return max(allowed, key=lambda candidate: candidate.domain_bleu, default=None)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, WrapValidator
 from ida_nmt.stages.common import DEFAULT_MAX_FORGETTING, GradientSettings, ProjectFile, Result
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.project import Project
-from ida_nmt.workspace.settings import Location
+from ida_nmt.workspace.settings import Location, OneOrMore
 
 
 def _parse_ratio(value: Any) -> Any:
@@ -36,16 +36,28 @@ _BY_FAMILY = "Default: by model family."
 class AdaptSettings(GradientSettings):
     table = "adapt"
 
-    mix_ratio: Ratio = Field(1.0, description="Generic sentences for each domain sentence, as 10 or 10:1; 0 is off.")
+    only: Annotated[tuple[str, ...], OneOrMore] = Field((), description="Use this domain alone. Repeat for more.")
+    domain_pairs: int | None = Field(None, gt=0, description="Sample at most this many pairs of each domain.")
+
+    mix_ratio: Ratio = Field(0.25, description="Generic sentences for each domain sentence, as 10 or 10:1; 0 is off.")
     upsample: int = Field(20, gt=0, description="How often the domain data repeats before the generic sample does.")
+    sample_seed: int | None = Field(None, ge=0, description="Seeds the generic sample alone. Default: --seed.")
+    distill: float = Field(
+        0.7, ge=0, le=1, description="The share of a generic target that is the base's distribution; 0 is off."
+    )
+    replay_weight: float = Field(2.0, gt=0, description="How much a generic token counts, beside a domain token.")
     keep_typography: bool = Field(
         True, description="Give the generic targets the quotation marks and apostrophes that the base writes."
     )
     ewc_lambda: float | None = Field(None, ge=0, description=f"The strength of EWC; 0 is off. {_BY_FAMILY}")
     fisher: Location | None = Field(None, description="A Fisher folder to use as it is. Default: runs/fisher.")
+    carry_fisher: bool = Field(True, description="Store Fisher information with the model, for adapting it again.")
     max_forgetting: Budget = Field(
         DEFAULT_MAX_FORGETTING,
         description="The dev BLEU that the generic data, and each domain, may lose; off keeps the best checkpoint.",
+    )
+    stop_on_forgetting: bool = Field(
+        False, description="Stop at the first checkpoint over that budget, and try no interpolation."
     )
 
     lr: float | None = Field(None, gt=0, description=f"Adam's peak learning rate. {_BY_FAMILY}")
@@ -64,10 +76,12 @@ class AdaptSettings(GradientSettings):
     patience: int = Field(3, ge=0, description="Stop after this many checkpoints without a gain; 0 never does.")
     dev_lines: int = Field(400, gt=0, description="Validate on this many lines a domain, and 3x as many generic ones.")
 
-    output: Location | None = Field(None, description="The model folder to write. Default: runs/adapted.")
+    output: Location | None = Field(
+        None, description="The model folder to write. Default: runs/adapted, or its next generation."
+    )
     overwrite: bool = Field(False, description="Replace a finished model, or an interrupted run with other inputs.")
 
-    def folder(self, project: Project) -> Path:
+    def first_folder(self, project: Project) -> Path:
         return self.output or project.runs / "adapted"
 
     @property

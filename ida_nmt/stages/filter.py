@@ -11,9 +11,9 @@ from pydantic import Field
 from ida_nmt.corpus.discovery import FileReport, corpus_files, read_corpus
 from ida_nmt.corpus.filtering import write_filtered
 from ida_nmt.corpus.formats.plain import AlignedFiles
-from ida_nmt.corpus.pairs import Pair, text_key
+from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.rules import Preset
-from ida_nmt.corpus.splits import held_out
+from ida_nmt.corpus.splits import held_out_keys
 from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
 from ida_nmt.workspace.errors import IdaError, UsageError
@@ -107,14 +107,7 @@ def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
     require_replaceable(folder, MANIFEST)
     inputs = _input_fingerprint(project)
     reports: list[FileReport] = []
-    reserved = {
-        text_key(text)
-        for data in project.data.values()
-        for pairs in held_out(data, languages, "dev", "test", reports=reports).values()
-        for pair in pairs
-        for text in (pair.source, pair.target)
-        if text
-    }
+    reserved = held_out_keys(project, reports)
     with exclusive(folder), atomic_folder(folder) as draft:
         counts = {
             name: write_filtered(

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from ida_nmt.corpus.mixing import sample, shuffled_forever
+from ida_nmt.corpus.generic_text import has_generic_text, require_generic_data
+from ida_nmt.corpus.mixing import shuffled_forever
 from ida_nmt.stages.common import GradientSettings, ProjectFile, Result, open_base_model
-from ida_nmt.stages.filter import Filtered, ensure_filtered
+from ida_nmt.stages.filter import ensure_filtered
+from ida_nmt.stages.generations import next_generation
+from ida_nmt.stages.replay import Replay
 from ida_nmt.workspace.configuration import Configuration, configure
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.fingerprint import fingerprint
@@ -28,14 +31,16 @@ class FisherSettings(GradientSettings):
     output: Location | None = Field(None, description="The folder to write. Default: runs/fisher.")
 
     def folder(self, project: Project) -> Path:
-        return self.output or project.runs / "fisher"
+        """Each generation of runs/adapted that is adapted in turn has a folder of its own."""
+        number = next_generation(project.runs / "adapted", project).name.removeprefix("adapted")
+        return self.output or project.runs / f"fisher{number}"
 
 
-def _input_fingerprint(model: "ModelFolder", filtered: Filtered) -> str:
-    return fingerprint(model.fingerprint, filtered.fingerprint(GENERIC))
+def _input_fingerprint(model: "ModelFolder", replay: Replay) -> str:
+    return fingerprint(model.fingerprint, replay.fingerprint)
 
 
-def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings, folder: Path) -> Result:
+def _compute(model: "ModelFolder", replay: Replay, settings: FisherSettings, folder: Path) -> Result:
     from ida_nmt.checkpoints.fisher_file import MANIFEST, write_fisher
     from ida_nmt.training.fisher import estimate_fisher
     from ida_nmt.training.hardware import place
@@ -50,7 +55,7 @@ def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings,
     require_replaceable(folder, MANIFEST)
     with exclusive(folder):
         wanted = most_pairs_in(settings.steps * settings.batch_tokens)
-        texts = as_the_model_reads(sample(filtered.pairs(GENERIC), wanted, settings.seed), model)
+        texts = as_the_model_reads(replay.sample(wanted, settings.seed), model)
         stream = shuffled_forever(encode_pairs(GENERIC, texts, model, settings.max_subwords), settings.seed)
         task = translation_task(place(model.network(), settings.device, settings.precision))
         batches = translation_batches(stream, settings.batch_tokens, settings.seed)
@@ -58,7 +63,7 @@ def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings,
         details = {
             "raw_mean": raw_mean,
             "settings": settings.model_dump(exclude={"output", "device"}),
-            "inputs": _input_fingerprint(model, filtered),
+            "inputs": _input_fingerprint(model, replay),
         }
         return write_fisher(folder, values, model, details)
 
@@ -66,37 +71,42 @@ def _compute(model: "ModelFolder", filtered: Filtered, settings: FisherSettings,
 def fisher(project: ProjectFile = None, **options: Any) -> Result:
     """Estimates the Fisher information of the model's weights on the generic data, for EWC."""
     configuration, settings = configure(FisherSettings, project, options)
-    if not configuration.project.generic.train:
-        raise UsageError(
-            "Fisher information needs generic training data. Pass --generic CORPUS, or set [generic] train."
-        )
-    model = open_base_model(configuration.project)
-    folder = settings.folder(configuration.project)
-    manifest = _compute(model, ensure_filtered(configuration), settings, folder)
+    project = configuration.project
+    require_generic_data(project)
+    from ida_nmt.training.hardware import choose_device
+
+    model, folder = open_base_model(project), settings.folder(project)
+    filtered = ensure_filtered(configuration) if project.generic.train else None
+    manifest = _compute(model, Replay(project, model, filtered, choose_device(settings.device).type), settings, folder)
     return {"output": str(folder), "steps": settings.steps, "raw_mean": manifest["raw_mean"]}
 
 
 def ensure_fisher(
-    configuration: Configuration, model: "ModelFolder", filtered: Filtered, given: Path | None, device: str
+    configuration: Configuration, model: "ModelFolder", replay: Replay, given: Path | None, device: str
 ) -> tuple[Path, Result]:
-    """A Fisher folder and its manifest: the one `given`, or the project's if still valid, or a new one."""
-    from ida_nmt.checkpoints.fisher_file import read_fisher_manifest
+    """A Fisher folder and its manifest: the one `given`, the model's own, the project's if valid, or a new one."""
+    from ida_nmt.checkpoints.fisher_file import CARRIED, read_fisher_manifest
 
     project, settings = configuration.project, configuration.table(FisherSettings)
+    if given is None and (carried := read_fisher_manifest(model.path / CARRIED, model)):
+        log.info("Using the Fisher information that %s carries.", model.name)
+        return model.path / CARRIED, carried
     folder = given or settings.folder(project)
     folder = folder.parent if folder.is_file() else folder
     stored = read_fisher_manifest(folder, model)
-    if given is not None or not project.generic.train:
+    # The built-in sample never replaces Fisher information from the user's own data.
+    has_data = project.generic.train or project.generic.text or (stored is None and has_generic_text(project))
+    if given is not None or not has_data:
         if stored is None:
             raise UsageError(
                 f"There is no Fisher file in {folder}. Run `ida-nmt fisher` on generic data, or pass --ewc-lambda 0."
             )
         return folder, stored
-    if stored is not None and stored["inputs"] == _input_fingerprint(model, filtered):
+    if stored is not None and stored["inputs"] == _input_fingerprint(model, replay):
         log.info("Using %s, made with %d steps.", folder, stored["settings"]["steps"])
         return folder, stored
     if stored is not None:
         log.info("The generic data or the prefix has changed since %s was made; making it again.", folder)
     inherited = {"device": device} | (stored["settings"] if stored else {})
     settings = settings.overridden({key: inherited[key] for key in inherited.keys() - settings.model_fields_set})
-    return folder, _compute(model, filtered, settings, folder)
+    return folder, _compute(model, replay, settings, folder)

@@ -8,7 +8,7 @@ import tomli_w
 
 from ida_nmt.corpus.discovery import corpus_files
 from ida_nmt.stages.common import ProjectFile, Result
-from ida_nmt.workspace.configuration import COMMAND_TABLES, PROJECT_FILE
+from ida_nmt.workspace.configuration import COMMAND_TABLES, PROJECT_FILE, laid_over
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.project import CorpusEntry, DataSets, Project, ReadOptions
 from ida_nmt.workspace.storage import atomic_file
@@ -37,7 +37,9 @@ def _data_table(header: str, data: DataSets, root: Path, example: str) -> str:
     lines = [header]
     for split, corpus in data:
         entries = [entry(each) for each in corpus]
-        if not entries:
+        if not entries and split == "text":
+            lines.append('# text = "general.txt"  # where you have no translations: the model supplies them')
+        elif not entries:
             lines.append(f'# {split} = "data/{example}/{split}"')
         else:
             values = [_toml(each) for each in entries]
@@ -78,7 +80,7 @@ def _render(project: Project, root: Path) -> str:
         defaults = [
             f"# {key} = {_toml(field.default)}  # {field.description}\n"
             for key, field in kind.model_fields.items()
-            if field.default not in (None, ())
+            if field.default not in (None, ()) and not field.default_factory
         ]
         if defaults:
             sections.append(f"[{table}]  # `ida-nmt {table} --help` lists every key.\n" + "".join(defaults))
@@ -90,7 +92,7 @@ def init(project: ProjectFile = None, **options: Any) -> Result:
     file = Path(project or PROJECT_FILE).resolve()
     if file.exists():
         raise IdaError(f"{file} exists already. Edit it, or name another file with --output.")
-    described = Project.parse({key: value for key, value in options.items() if value is not None})
+    described = laid_over(Project(), {key: value for key, value in options.items() if value is not None})
     languages = described.languages
     for data in described.data.values():
         corpus_files((*data.train, *data.dev, *data.test), languages)

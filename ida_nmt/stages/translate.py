@@ -11,6 +11,7 @@ from ida_nmt.corpus.pairs import segment
 from ida_nmt.corpus.text_files import decode_chunks, decode_segments, read_segments
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import DecodingSettings, ProjectFile
+from ida_nmt.stages.generations import generations
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.progress import log
@@ -49,8 +50,8 @@ def translations(text: Text, project: ProjectFile = None, **options: Any) -> Ite
     from ida_nmt.decoding.translator import Translator
 
     described = configuration.project
-    adapted = configuration.table(AdaptSettings).folder(described)
-    name = str(adapted) if options.get("model") is None and adapted.exists() else described.required("model")
+    adapted = generations(configuration.table(AdaptSettings).first_folder(described))
+    name = str(adapted[-1]) if options.get("model") is None and adapted else described.required("model")
     languages = described.source_lang, described.target_lang
     model = ModelFolder(name, *languages, options.get("prefix"), fallback_prefix=described.prefix)
     log.info("Translating %s to %s with %s.", model.source_lang, model.target_lang, name)
@@ -75,7 +76,7 @@ def translate(text: Text, project: ProjectFile = None, **options: Any) -> list["
     """Translates a segment, an iterable of them, or the lines of the file at a `Path`.
 
     Each translation is a string with `flags`, which say why it needs a look, if it does.
-    Without `model`, it takes the project's adapted model if there is one, and else its base model.
+    Without `model`, it takes the project's newest adapted model if there is one, and else its base model.
     With `output`, the translations go to that file and the list is empty.
     """
     return list(translations(text, project, **options))

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ida_nmt.models.transformer.network import Example, Transformer
 from ida_nmt.text.protection import protect_pair
 from ida_nmt.text.sentences import split_sentences
 from ida_nmt.training.batching import token_batches
+from ida_nmt.training.distillation import Distillation
 from ida_nmt.training.gradient import Task
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.progress import log
@@ -37,10 +37,12 @@ def most_pairs_in(tokens: int) -> int:
     return max(1000, tokens // 5)
 
 
-def translation_task(network: Transformer, label_smoothing: float = 0.0) -> Task[list[Example]]:
+def translation_task(
+    network: Transformer, label_smoothing: float = 0.0, distillation: Distillation | None = None
+) -> Task[list[Example]]:
     return Task(
         network=network,
-        summed_loss=partial(network, label_smoothing=label_smoothing),
+        summed_loss=lambda batch: network(batch, label_smoothing, distillation and distillation.targets(batch)),
         count=target_tokens,
         seed_dropout=network.compute.seed,
     )

@@ -57,16 +57,25 @@ def _read(file: Path) -> Configuration:
     return Configuration(project, {name: getattr(whole, name) for name in COMMAND_TABLES})
 
 
+def laid_over(project: Project, options: Mapping[str, Any]) -> Project:
+    """`generic_text` stands for the `text` of [generic], and leaves the rest of that table in force."""
+    project = project.overridden({key: value for key, value in options.items() if key != "generic_text"})
+    if text := options.get("generic_text"):
+        return project.model_copy(update={"generic": project.generic.overridden({"text": text})})
+    return project
+
+
 def configure(kind: type[S], file: str | Path | None, options: Mapping[str, Any]) -> tuple[Configuration, S]:
     """`options` are project keys and the command's settings; those that are None count as not given."""
     options = {key: value for key, value in options.items() if value is not None}
-    known = Project.model_fields.keys() | kind.model_fields.keys()
+    project_keys = {*Project.model_fields, "generic_text"}
+    known = project_keys | kind.model_fields.keys()
     for key in options.keys() - known:
         raise UsageError(f"Unknown option '{key}'. {suggest(key, known)}")
     if file is None and not Path(PROJECT_FILE).exists():
         stored = Configuration(Project(), {})
     else:
         stored = _read(Path(file or PROJECT_FILE))
-    project = stored.project.overridden({key: options[key] for key in options.keys() & Project.model_fields.keys()})
+    project = laid_over(stored.project, {key: options[key] for key in options.keys() & project_keys})
     settings = stored.table(kind).overridden({key: options[key] for key in options.keys() & kind.model_fields.keys()})
     return Configuration(project, stored.tables), settings

@@ -15,6 +15,14 @@ class UsageError(IdaError):
     exit_status = 2
 
 
+class OtherInputsError(IdaError):
+    """A stored run was made from other settings or data, and is not replaced unasked."""
+
+
+class BusyError(IdaError):
+    """Another process is working on the same result."""
+
+
 class NothingBetterError(IdaError):
     """Adaptation found no model that beats the base within the forgetting budget."""
 

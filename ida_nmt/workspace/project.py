@@ -1,17 +1,20 @@
 """What a project names: a model, two languages and the data."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from ida_nmt.workspace.errors import UsageError
+from ida_nmt.workspace.errors import UsageError, suggest
 from ida_nmt.workspace.languages import language_of
 from ida_nmt.workspace.settings import Location, Settings, from_root
 
 GENERIC = "generic"
 DOMAIN_MEAN = "domain_mean"
+# BLEU on general text against the base's own translations, where there are no references.
+AGREEMENT = "agreement"
 
 
 def _check_encoding(name: str) -> str:
@@ -79,6 +82,10 @@ class DataSets(Settings):
     test: Corpus = ()
 
 
+class GenericData(DataSets):
+    text: Corpus = ()  # sources alone, for the model to translate itself
+
+
 def _bare_corpus(value: Any, info: ValidationInfo) -> Any:
     """A corpus alone is training data, unless it is a folder that holds its own train, dev and test."""
     is_entry = isinstance(value, dict) and value.keys() & {"path", "source", "sacrebleu"}
@@ -103,7 +110,7 @@ def _check_language(tag: str) -> str:
 
 
 def _check_domain_names(domains: dict[str, DataSets]) -> dict[str, DataSets]:
-    taken = {GENERIC, DOMAIN_MEAN}
+    taken = {GENERIC, DOMAIN_MEAN, AGREEMENT}
     for name in domains:  # they become file names and JSON keys
         if not re.fullmatch(r"\w[\w .-]*", name):
             raise ValueError(f"'{name}' cannot name a domain. Use letters, digits, spaces, '_', '-' and '.'.")
@@ -134,7 +141,7 @@ class Project(ReadOptions):
         default=None, description="The task prefix or language token. Default: worked out from the model."
     )
     runs: Location = Field(default=Path("runs"), validate_default=True, description="The folder for results.")
-    generic: Data = DataSets()
+    generic: Annotated[GenericData, BeforeValidator(_bare_corpus)] = GenericData()
     domains: Annotated[dict[str, Data], AfterValidator(_check_domain_names)] = Field(default_factory=dict)
 
     def required(self, key: str) -> str:
@@ -153,11 +160,19 @@ class Project(ReadOptions):
     @property
     def data(self) -> dict[str, DataSets]:
         """The domains and the generic data, by name."""
-        named = self.domains | ({GENERIC: self.generic} if self.generic != DataSets() else {})
+        generic = DataSets.model_construct(**{split: getattr(self.generic, split) for split in DataSets.model_fields})
+        named = self.domains | ({GENERIC: generic} if any(corpus for _, corpus in generic) else {})
         return {
             name: data.model_copy(update={split: self.with_read_options(corpus) for split, corpus in data})
             for name, data in named.items()
         }
+
+    def only(self, domains: Collection[str]) -> "Project":
+        """Without the other domains; with all of them if none is named."""
+        for name in set(domains) - self.domains.keys():
+            raise UsageError(f"There is no domain '{name}'. {suggest(name, self.domains)}")
+        kept = {name: data for name, data in self.domains.items() if name in domains or not domains}
+        return self.model_copy(update={"domains": kept})
 
     def with_read_options(self, corpus: tuple[CorpusEntry, ...]) -> tuple[CorpusEntry, ...]:
         """Fills in the project's options where a corpus has none of its own."""

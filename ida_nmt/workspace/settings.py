@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from ida_nmt.workspace.errors import UsageError, suggest
 
@@ -15,7 +23,12 @@ def from_root(path: str | Path, info: ValidationInfo) -> Path:
     return (root / Path(path).expanduser()).resolve()
 
 
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 Location = Annotated[Path, AfterValidator(from_root)]
+OneOrMore = BeforeValidator(_as_list)
 
 
 class Settings(BaseModel):

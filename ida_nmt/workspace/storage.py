@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.errors import BusyError, IdaError
 
 FORMAT_VERSION = 1
 
@@ -46,7 +46,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         draft = scratch / "new"
         draft.mkdir()
         yield draft
-        for file in draft.iterdir():
+        for file in filter(Path.is_file, draft.rglob("*")):
             _flush(file)
         # A rename cannot land on a full folder. The old one waits outside the scratch folder, so that it
         # survives an interruption between the two renames.
@@ -70,7 +70,7 @@ def exclusive(path: Path) -> Iterator[None]:
     try:
         lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0).acquire()
     except Timeout:
-        raise IdaError(f"Another run is writing {path}. Wait for it, or choose another --output.") from None
+        raise BusyError(f"Another run is writing {path}. Wait for it, or choose another --output.") from None
     with lock:
         yield
 

@@ -1,9 +1,13 @@
 """The output layer and cross-entropy in one step, so that the logits of a whole batch never exist in fp32."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from ida_nmt.models.transformer.packing import Ids
 
 # Rows per matrix product: enough to keep it efficient.
 _PRODUCT_ROWS = {torch.float32: 512, torch.bfloat16: 2048}
@@ -11,22 +15,34 @@ _PRODUCT_ROWS = {torch.float32: 512, torch.bfloat16: 2048}
 _CPU_SOFTMAX_ROWS = 16
 
 
-def _loss_to_gradient(logits: Tensor, labels: Tensor, smoothing: float, banned: int | None) -> Tensor:
+class Targets(NamedTuple):
+    """For each position, some tokens and how much each counts. Both are [positions, tokens]."""
+
+    ids: Tensor
+    weights: Tensor
+
+    @classmethod
+    def of(cls, references: Sequence[Ids], device: torch.device) -> "Targets":
+        ids = torch.from_numpy(np.concatenate(references)).to(device, torch.long)[:, None]
+        return cls(ids, torch.ones(ids.shape, device=device))
+
+
+def _loss_to_gradient(logits: Tensor, ids: Tensor, weights: Tensor, smoothing: float, banned: int | None) -> Tensor:
     """Returns the summed loss, and overwrites `logits` with its gradient, softmax minus the target."""
     if banned is not None:
         logits[:, banned] = -torch.inf
     log_probs = logits.log_softmax(-1, dtype=torch.float32)
-    labels = labels[:, None]
-    loss = log_probs.gather(1, labels).sum() * (smoothing - 1)
+    loss = (log_probs.gather(1, ids) * weights).sum() * (smoothing - 1)
+    row_weights = weights.sum(1, keepdim=True)
     if banned is not None:
         log_probs[:, banned] = 0
     spread = smoothing / (logits.shape[1] - (banned is not None))
     if smoothing:
-        loss -= spread * log_probs.sum()
+        loss -= spread * (log_probs.sum(1, keepdim=True) * row_weights).sum()
     gradient = torch.exp(log_probs, out=logits if logits.dtype == log_probs.dtype else log_probs)
     if smoothing:
         gradient -= spread
-    gradient.scatter_(1, labels, gradient.gather(1, labels) - (1 - smoothing))
+    gradient.mul_(row_weights).scatter_add_(1, ids, weights * (smoothing - 1))
     if banned is not None:
         gradient[:, banned] = 0
     logits.copy_(gradient)
@@ -36,7 +52,7 @@ def _loss_to_gradient(logits: Tensor, labels: Tensor, smoothing: float, banned: 
 class OutputLoss(torch.autograd.Function):
     """Summed cross-entropy of `states @ weight.T + bias`; the gradients are taken chunk by chunk on the way.
 
-    Rows past the last label are filler. `bias` is a constant.
+    Rows past the last target are filler. `bias` is a constant.
     """
 
     @staticmethod
@@ -45,7 +61,7 @@ class OutputLoss(torch.autograd.Function):
         states: Tensor,
         weight: Tensor,
         bias: Tensor | None,
-        labels: Tensor,
+        targets: Targets,
         smoothing: float,
         banned: int | None,
     ) -> Tensor:
@@ -62,9 +78,10 @@ class OutputLoss(torch.autograd.Function):
             logits = torch.mm(states[rows], weight.T, out=buffer[: len(states[rows])])  # [chunk, vocabulary]
             if bias is not None:
                 logits += bias
-            real = len(labels[rows])
-            for some_logits, some_labels in zip(logits[:real].split(block), labels[rows].split(block), strict=True):
-                loss += _loss_to_gradient(some_logits, some_labels, smoothing, banned)
+            real = len(targets.ids[rows])
+            blocks = (tensor.split(block) for tensor in (logits[:real], targets.ids[rows], targets.weights[rows]))
+            for some_logits, ids, weights in zip(*blocks, strict=True):
+                loss += _loss_to_gradient(some_logits, ids, weights, smoothing, banned)
             logits[real:] = 0
             torch.mm(logits, weight, out=grad_states[rows])
             if grad_weight is None:

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from ida_nmt.models.compute import Compute
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.models.transformer.layers import CrossAttention, FeedForward, Memory, SelfAttention, make_norm
-from ida_nmt.models.transformer.loss import OutputLoss
+from ida_nmt.models.transformer.loss import OutputLoss, Targets
 from ida_nmt.models.transformer.packing import Ids, Packed
 from ida_nmt.models.transformer.positions import relative_buckets, sinusoids
 
@@ -24,6 +24,7 @@ class Example(NamedTuple):
 
     source: Ids
     target: Ids
+    rehearsed: bool = False  # generic data, which is there to keep the model as it is
 
 
 class Layer(nn.Module):
@@ -104,19 +105,20 @@ class Transformer(nn.Module):
         self.encoder = Stack(config, self.compute, decoder=False)
         self.decoder = Stack(config, self.compute, decoder=True)
 
-    def forward(self, batch: Sequence[Example], label_smoothing: float = 0.0) -> Tensor:
-        """The loss, summed over the target tokens."""
-        states = self._final_states(batch).to(self.compute.dtype)
-        labels = torch.from_numpy(np.concatenate([example.target for example in batch])).long()
+    def forward(self, batch: Sequence[Example], label_smoothing: float = 0.0, targets: Targets | None = None) -> Tensor:
+        """The loss, summed over the target tokens; against `targets`, if they are to replace the references."""
+        states = self.final_states(batch).to(self.compute.dtype)
+        targets = targets or Targets.of([example.target for example in batch], states.device)
         output_layer = self.output_weight, self.output_bias
-        return OutputLoss.apply(states, *output_layer, labels.to(states.device), label_smoothing, self.config.frozen_id)
+        return OutputLoss.apply(states, *output_layer, targets, label_smoothing, self.config.frozen_id)
 
     def logits(self, batch: Sequence[Example]) -> Tensor:
         """[target tokens, vocabulary], sentence after sentence."""
         tokens = sum(len(example.target) for example in batch)
-        return F.linear(self._final_states(batch)[:tokens], self.output_weight, self.output_bias)
+        return F.linear(self.final_states(batch)[:tokens], self.output_weight, self.output_bias)
 
-    def _final_states(self, batch: Sequence[Example]) -> Tensor:
+    def final_states(self, batch: Sequence[Example]) -> Tensor:
+        """[target tokens and some filler, width]"""
         shape = self.output_weight.device, _ROW_MULTIPLE[self.compute.dtype]
         source = Packed([example.source for example in batch], *shape)
         target = Packed([np.append(self.config.start_id, example.target)[:-1] for example in batch], *shape)

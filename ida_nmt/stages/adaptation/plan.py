@@ -1,7 +1,7 @@
 """What an `adapt` run trains on, and for how long."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +10,11 @@ from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.growth import GrownModel
 from ida_nmt.corpus.mixing import mix, sample
 from ida_nmt.corpus.typography import Typography
-from ida_nmt.models.transformer.network import Example
+from ida_nmt.models.transformer.network import Example, Transformer
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.filter import Filtered
+from ida_nmt.stages.replay import Replay
+from ida_nmt.training.distillation import Distillation
 from ida_nmt.training.loop import Schedule
 from ida_nmt.training.translation import (
     Texts,
@@ -46,11 +48,23 @@ class Plan:
     domain: list[Example]
     generic: list[Example]
     steps: int
+    pairs: dict[str, int]  # how many are trained on, by corpus
 
     def batches(self) -> Iterator[list[Example]]:
         settings = self.settings
         stream = mix(self.domain, self.generic, settings.mix_ratio, settings.seed)
         return translation_batches(stream, settings.batch_tokens, settings.seed)
+
+    def distillation(self, student: Transformer) -> Distillation | None:
+        settings, model = self.settings, self.model
+        if not self.generic or (not settings.distill and settings.replay_weight == 1):
+            return None
+        teacher = model.network().to(student.output_weight.device)
+        teacher.compute.dtype = student.compute.dtype
+        # The base writes <unk> for the characters that were added since, and their new rows are only a guess.
+        ignored = {model.tokenizer.unknown_id, *map(model.tokenizer.target_id, model.added_characters)}
+        ignored |= {model.config.frozen_id} - {None}  # type: ignore[arg-type]
+        return Distillation(teacher, settings.distill, settings.replay_weight, sorted(ignored))
 
     def schedule(self, validation_tokens: int) -> Schedule:
         settings = self.settings
@@ -71,11 +85,21 @@ class Plan:
         )
 
 
+@dataclass(frozen=True)
+class TrainingData:
+    domains: Sequence[str]
+    filtered: Filtered
+    replay: Replay
+
+
 def _training_texts(
-    settings: AdaptSettings, model: ModelFolder, filtered: Filtered, typography: Typography, reachable: int
+    settings: AdaptSettings, model: ModelFolder, data: TrainingData, typography: Typography, reachable: int
 ) -> dict[str, list[Texts]]:
     """No more than `reachable` domain pairs, and as many generic ones, are held: a run could not get to more."""
-    sizes = {name: counts["kept"] for name, counts in filtered.manifest["counts"].items() if name != GENERIC}
+    filtered = data.filtered
+    sizes = {
+        name: min(filtered.manifest["counts"][name]["kept"], settings.domain_pairs or math.inf) for name in data.domains
+    }
     share = min(1.0, reachable / max(sum(sizes.values()), 1))
     texts = {
         name: as_the_model_reads(sample(filtered.pairs(name), math.ceil(size * share), settings.seed), model)
@@ -83,7 +107,8 @@ def _training_texts(
     }
     if settings.mix_ratio:
         wanted = math.ceil(settings.mix_ratio * settings.upsample * sum(map(len, texts.values())))
-        generic = as_the_model_reads(sample(filtered.pairs(GENERIC), min(wanted, reachable), settings.seed), model)
+        seed = settings.seed if settings.sample_seed is None else settings.sample_seed
+        generic = as_the_model_reads(data.replay.sample(min(wanted, reachable), seed), model)
         if settings.keep_typography and typography.habits:
             log.info("Generic targets take the base's marks: %s", " ".join(map(repr, typography.habits.values())))
             generic = [(source, typography.apply(target)) for source, target in generic]
@@ -101,15 +126,16 @@ def _able_to_write(model: ModelFolder, texts: dict[str, list[Texts]], folder: Pa
 
 
 def make_plan(
-    settings: AdaptSettings, base: ModelFolder, filtered: Filtered, typography: Typography, device: str, work: Path
+    settings: AdaptSettings, base: ModelFolder, data: TrainingData, typography: Typography, device: str, work: Path
 ) -> Plan:
     recipe, ratio = base.family.recipe, settings.mix_ratio
     step_tokens = settings.batch_tokens * settings.accumulate
     most_steps = settings.max_steps or math.ceil(_MOST_TOKENS["cuda" if settings.max_minutes else device] / step_tokens)
-    texts = _training_texts(settings, base, filtered, typography, most_pairs_in(most_steps * step_tokens))
+    texts = _training_texts(settings, base, data, typography, most_pairs_in(most_steps * step_tokens))
     model = _able_to_write(base, texts, work / "grown")
     examples = {name: encode_pairs(name, some, model, settings.max_subwords) for name, some in texts.items()}
-    generic = examples.pop(GENERIC, [])
+    pairs = {name: len(some) for name, some in examples.items()}
+    generic = [example._replace(rehearsed=True) for example in examples.pop(GENERIC, [])]
     domain = [example for some in examples.values() for example in some]
 
     tokens_a_pass = target_tokens(domain) + ratio * len(domain) * target_tokens(generic) / max(len(generic), 1)
@@ -117,4 +143,4 @@ def make_plan(
     passes = steps * step_tokens / tokens_a_pass
     repeats = f", and each generic pair {passes * ratio * len(domain) / len(generic):.1f} times" if generic else ""
     log.info("Up to %s steps: each domain pair is seen %.1f times%s.", f"{steps:,}", passes, repeats)
-    return Plan(settings, model, domain, generic, steps)
+    return Plan(settings, model, domain, generic, steps, pairs)

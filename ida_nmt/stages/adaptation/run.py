@@ -10,22 +10,27 @@ from ida_nmt.checkpoints.fisher_file import read_fisher
 from ida_nmt.checkpoints.folder import MANIFEST
 from ida_nmt.checkpoints.growth import GrownModel
 from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.corpus.generic_text import has_generic_text, require_generic_data
 from ida_nmt.scoring.selection import Candidate, choose, out_of_patience, worth_keeping
 from ida_nmt.stages.adapt import AdaptSettings
-from ida_nmt.stages.adaptation.plan import Plan, make_plan, with_family_defaults
+from ida_nmt.stages.adaptation.inheritance import carry_fisher
+from ida_nmt.stages.adaptation.plan import Plan, TrainingData, make_plan, with_family_defaults
 from ida_nmt.stages.adaptation.validation import Validation, dev_sets
 from ida_nmt.stages.common import Result, open_base_model
 from ida_nmt.stages.filter import ensure_filtered
 from ida_nmt.stages.fisher import ensure_fisher
+from ida_nmt.stages.generations import next_generation
+from ida_nmt.stages.replay import Replay
 from ida_nmt.training.ewc import Ewc
 from ida_nmt.training.hardware import choose_device, place
 from ida_nmt.training.loop import Trainer
 from ida_nmt.training.store import METRICS_FILE, RUN_FILE, RunStore
 from ida_nmt.training.translation import translation_task
 from ida_nmt.workspace.configuration import Configuration
-from ida_nmt.workspace.errors import IdaError, NothingBetterError, UsageError
+from ida_nmt.workspace.errors import NothingBetterError, OtherInputsError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint
 from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.project import AGREEMENT, GENERIC
 from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable
 
 Inputs = dict[str, Any]
@@ -44,21 +49,16 @@ def _changes(before: Inputs, now: Inputs) -> str:
 
 class Adaptation:
     def __init__(self, configuration: Configuration, settings: AdaptSettings) -> None:
-        self.configuration, self.project = configuration, configuration.project
-        if not any(data.train for data in self.project.domains.values()):
+        self.configuration, self.project = configuration, configuration.project.only(settings.only)
+        self.domains = [name for name, data in self.project.domains.items() if data.train]
+        if not self.domains:
             raise UsageError("There is no domain to train on. Pass --domain NAME=CORPUS, or name one in ida-nmt.toml.")
-        generic = self.project.generic
-        if (settings.mix_ratio and not generic.train) or (
-            settings.budget is not None and not (generic.train or generic.dev)
-        ):
-            raise UsageError(
-                "Guarding against forgetting needs generic data. Pass --generic CORPUS or set [generic] train; "
-                "or go without, with --mix-ratio 0 --ewc-lambda 0 --max-forgetting off."
-            )
+        if settings.mix_ratio or (settings.budget is not None and not self.project.generic.dev):
+            require_generic_data(self.project)
         self.device = choose_device(settings.device).type
         self.model = open_base_model(self.project)
         self.settings = with_family_defaults(settings, self.model.family.recipe)
-        self.output = settings.folder(self.project)
+        self.output = settings.output or next_generation(settings.first_folder(self.project), self.project)
         if self.model.path.resolve().is_relative_to(self.output):
             raise UsageError(f"{self.output} holds the model to adapt. Choose another --output.")
         self.work_folder = self.output.with_name(f"{self.output.name}.partial")
@@ -71,16 +71,21 @@ class Adaptation:
         with exclusive(self.output):
             self.store = RunStore(self.work_folder)
             filtered = ensure_filtered(self.configuration)
+            replay = Replay(self.configuration.project, self.model, filtered, self.device)
             sets = dev_sets(self.project, settings.dev_lines)
-            inputs = settings.model_dump(exclude={"output", "overwrite", "device", "fisher", "max_forgetting"}) | {
+            if GENERIC not in sets and replay.uses_text and has_generic_text(self.project):
+                sets = {AGREEMENT: replay.drift_set()} | sets
+            domain_data = {name: filtered.fingerprint(name) for name in self.domains}
+            ignored = {"only", "output", "overwrite", "device", "fisher", "max_forgetting"}
+            inputs = settings.model_dump(exclude=ignored) | {
                 "base_model": self.model.fingerprint,
-                "training_data": fingerprint(filtered.manifest["outputs"]),
+                "training_data": fingerprint(domain_data, settings.mix_ratio and replay.fingerprint),
                 "dev_data": fingerprint({name: [pair[:2] for pair in pairs] for name, pairs in sets.items()}),
             }
             self._refuse_to_clobber(inputs)  # before any time goes into Fisher information
             fisher = None
             if settings.ewc_lambda:
-                fisher = ensure_fisher(self.configuration, self.model, filtered, settings.fisher, settings.device)
+                fisher = ensure_fisher(self.configuration, self.model, replay, settings.fisher, settings.device)
                 inputs["fisher_information"] = fisher[1]["checksum"]
             if finished := self._refuse_to_clobber(inputs):
                 log.info("%s was made from the same inputs already; nothing to do.", self.output)
@@ -91,10 +96,15 @@ class Adaptation:
             self.validation_seconds += time.perf_counter() - started
             self._begin(inputs)
             typography = self.validation.base_typography()
-            plan = make_plan(settings, self.model, filtered, typography, self.device, self.work_folder)
+            data = TrainingData(self.domains, filtered, replay)
+            plan = make_plan(settings, self.model, data, typography, self.device, self.work_folder)
             self.model = self.validation.model = plan.model  # from here on, with the grown vocabulary
-            self._train(plan, fisher)
-            return self._conclude(inputs)
+            importance = fisher and self._importance(*fisher)
+            self._train(plan, importance)
+            funnel = {
+                name: filtered.manifest["counts"].get(name, {}) | {"trained": plan.pairs[name]} for name in plan.pairs
+            }
+            return self._conclude(plan, importance, {"data": funnel, "inputs": inputs})
 
     def _refuse_to_clobber(self, inputs: Inputs) -> Result | None:
         """Returns the manifest of a finished model with these inputs, if there is one."""
@@ -103,11 +113,11 @@ class Adaptation:
         ways_on = "choose another --output, or replace it with --overwrite."
         if finished := read_manifest(self.output / MANIFEST):
             if changes := _changes(finished["inputs"], inputs | {"max_forgetting": self.settings.max_forgetting}):
-                raise IdaError(f"{self.output} holds a model from other inputs ({changes}): {ways_on}")
+                raise OtherInputsError(f"{self.output} holds a model from other inputs ({changes}): {ways_on}")
             return finished
         record = self.store.record
         if record.get("checkpoints") and not record["ended"] and (changes := _changes(record["inputs"], inputs)):
-            raise IdaError(
+            raise OtherInputsError(
                 f"{self.work_folder} holds an interrupted run with other inputs ({changes}): "
                 f"restore them to resume it, {ways_on}"
             )
@@ -127,12 +137,12 @@ class Adaptation:
         fisher = read_fisher(folder, manifest)
         return self.model.padded(fisher) if isinstance(self.model, GrownModel) else fisher
 
-    def _train(self, plan: Plan, fisher: tuple[Path, Result] | None) -> None:
+    def _train(self, plan: Plan, importance: Weights | None) -> None:
         settings, store = self.settings, self.store
         network = place(self.model.network(dropout=settings.dropout), settings.device, settings.precision)
         # The anchor is taken here, before a resumed run replaces the base's weights.
-        ewc = Ewc(network, self._importance(*fisher), settings.ewc_lambda or 0) if fisher else None
-        task = translation_task(network, settings.label_smoothing or 0)
+        ewc = Ewc(network, importance, settings.ewc_lambda or 0) if importance else None
+        task = translation_task(network, settings.label_smoothing or 0, plan.distillation(network))
         trainer = Trainer(task, plan.batches(), plan.schedule(self.validation.tokens), ewc)
         store.restore(trainer)
 
@@ -144,12 +154,21 @@ class Adaptation:
             store.log("validation", asdict(self.checkpoints[-1]))
             keep = {checkpoint.step for checkpoint in worth_keeping(self.checkpoints, self.validation.base)}
             store.save(trainer, weights, keep, checkpoints=[asdict(each) for each in self.checkpoints])
-            return not out_of_patience(self.checkpoints, settings.patience)
+            return not self._reason_to_stop()
 
-        if not out_of_patience(self.checkpoints, settings.patience):
+        if not self._reason_to_stop():
             trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
         if not trainer.finished:
-            log.info("Stopped early: no gain in %d checkpoints.", settings.patience)
+            log.info("Stopped early: %s.", self._reason_to_stop())
+
+    def _reason_to_stop(self) -> str | None:
+        settings, base = self.settings, self.validation.base
+        if out_of_patience(self.checkpoints, settings.patience):
+            return f"no gain in {settings.patience} checkpoints"
+        budget = settings.budget if settings.stop_on_forgetting else None
+        if budget is not None and any(each.worst_drop(base) > budget for each in self.checkpoints):
+            return "the model has begun to forget"
+        return None
 
     def _weights(self, step: int, share: float) -> Weights:
         checkpoint = self.store.weights(step)
@@ -163,10 +182,11 @@ class Adaptation:
         self.store.log("validation", asdict(candidate) if candidate else {"step": step, "share": share, "bleu": None})
         return candidate
 
-    def _conclude(self, inputs: Inputs) -> Result:
+    def _conclude(self, plan: Plan, importance: Weights | None, details: Result) -> Result:
         base, counters = self.validation.base, self.store.record["counters"]
         started = time.perf_counter()
-        chosen = choose(self.checkpoints, base, self.settings.budget, self._interpolate)
+        interpolate = None if self.settings.stop_on_forgetting else self._interpolate
+        chosen = choose(self.checkpoints, base, self.settings.budget, interpolate)
         result = {
             "steps": counters["step"],
             "target_tokens": counters["target_tokens"],
@@ -184,13 +204,12 @@ class Adaptation:
             )
         if chosen.domain_bleu <= base.domain_bleu:
             log.warning("The best checkpoint is no better than the base on the domains' dev sets.")
-        details = {
-            "domains": [name for name in self.project.domains if self.project.domains[name].train],
-            "inputs": inputs | {"max_forgetting": self.settings.max_forgetting},
-            "result": result,
-        }
+        inputs = details["inputs"] | {"max_forgetting": self.settings.max_forgetting}
+        details = details | {"domains": self.domains, "inputs": inputs, "result": result}
         with atomic_folder(self.output) as draft:
             self.model.save(draft, self._weights(chosen.step, chosen.share), details)
             shutil.copyfile(self.store.metrics, draft / METRICS_FILE)
+            if importance and self.settings.carry_fisher:
+                carry_fisher(draft, plan, importance)
         shutil.rmtree(self.work_folder)
         return {"output": str(self.output), **result}

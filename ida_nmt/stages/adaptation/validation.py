@@ -13,10 +13,10 @@ from ida_nmt.decoding.cache import CachedTranslator
 from ida_nmt.decoding.engine import Decoding
 from ida_nmt.decoding.translator import Translation, Translator
 from ida_nmt.scoring.metrics import Statistics, bleu
-from ida_nmt.scoring.selection import Candidate
+from ida_nmt.scoring.selection import Candidate, forgetting
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.progress import log
-from ida_nmt.workspace.project import GENERIC, Project
+from ida_nmt.workspace.project import AGREEMENT, GENERIC, Project
 
 # The budget turns on a few tenths of generic BLEU, so that score gets more lines than a domain's.
 _GENERIC_LINES_FACTOR = 3
@@ -47,7 +47,8 @@ class Validation:
 
     def base_typography(self) -> Typography:
         """How the base writes general text."""
-        return Typography(self._translations(self._base_translator, GENERIC) if GENERIC in self.sets else [])
+        general = self.sets.keys() & {GENERIC, AGREEMENT}
+        return Typography(line for name in general for line in self._translations(self._base_translator, name))
 
     def of_checkpoint(self, weights: Weights, step: int) -> Candidate:
         return self._candidate(step, 1.0, dict(self._statistics(Translator(self.model, self._decoding, weights))))
@@ -56,7 +57,7 @@ class Validation:
         """Gives up at the first set that is over the budget."""
         statistics = {}
         for name, summed in self._statistics(Translator(self.model, self._decoding, weights)):
-            drop = self.base.bleu[name] - self._metric.score(summed)
+            drop = forgetting(name, self.base.bleu[name], self._metric.score(summed))
             if drop > budget:
                 log.info("step %d x %g: %s loses %.2f BLEU, over the budget", step, share, name, drop)
                 return None
@@ -73,7 +74,7 @@ class Validation:
 
     def _candidate(self, step: int, share: float, statistics: dict[str, Statistics]) -> Candidate:
         scores = {name: self._metric.score(summed) for name, summed in statistics.items()}
-        first, *others = (summed for name, summed in statistics.items() if name != GENERIC)
+        first, *others = (summed for name, summed in statistics.items() if name not in (GENERIC, AGREEMENT))
         label = "base" if not step else f"step {step}" + (f" x {share:g}" if share < 1 else "")
         log.info("%s: dev BLEU %s", label, ", ".join(f"{name} {score:.2f}" for name, score in scores.items()))
         return Candidate(step, share, scores, self._metric.score(sum(others, first)))

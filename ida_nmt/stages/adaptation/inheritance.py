@@ -1,0 +1,29 @@
+"""What an adapted model passes on, so that it can take a new domain without the data of its earlier ones."""
+
+from pathlib import Path
+
+import torch
+
+from ida_nmt.checkpoints.fisher_file import CARRIED, write_fisher
+from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.corpus.mixing import shuffled_forever
+from ida_nmt.stages.adaptation.plan import Plan
+from ida_nmt.training.fisher import estimate_fisher
+from ida_nmt.training.hardware import place
+from ida_nmt.training.translation import translation_batches, translation_task
+
+_MOST_STEPS, _BATCH_TOKENS = 50, 256
+# Generic data is rehearsed again in every generation. Earlier domains have only EWC to protect them.
+_DOMAIN_WEIGHT = 10
+
+
+def carry_fisher(folder: Path, plan: Plan, inherited: Weights) -> None:
+    """Adds to the model in `folder` the Fisher information that it was trained under, plus that of its domains."""
+    settings, model = plan.settings, ModelFolder(str(folder))
+    task = translation_task(place(model.network(), settings.device, settings.precision))
+    batches = translation_batches(shuffled_forever(plan.domain, settings.seed), _BATCH_TOKENS, settings.seed)
+    steps = min(_MOST_STEPS, plan.steps)
+    own, _ = estimate_fisher(task, batches, steps)
+    total = {name: inherited[name].add(own[name], alpha=_DOMAIN_WEIGHT).to(torch.bfloat16) for name in own}
+    write_fisher(folder / CARRIED, total, model, {"model": "the adapted model", "domain_steps": steps})

@@ -62,16 +62,8 @@ def time_ours(work: Path, model: ModelFolder, steps: int, precision: str, ewc_la
     _, memory = watch(
         *(IDA_NMT, "adapt", "--project", work / "ida-nmt.toml", "--output", output, "--model", model.path),
         *("--source-lang", model.source_lang, "--target-lang", model.target_lang, "--prefix", model.prefix),
-        *(
-            "--mix-ratio",
-            1,
-            "--ewc-lambda",
-            ewc_lambda,
-            "--dropout",
-            model.config.dropout,
-            "--label-smoothing",
-            0,
-        ),
+        *("--mix-ratio", 1, "--distill", 0, "--replay-weight", 1, "--no-carry-fisher", "--ewc-lambda", ewc_lambda),
+        *("--dropout", model.config.dropout, "--label-smoothing", 0),
         *("--max-steps", steps + 1, "--checkpoint-interval", steps + 1, "--max-forgetting", "off"),
         *("--device", "cpu", "--precision", precision),
     )

@@ -34,6 +34,7 @@ class Recipe:
     warmup_share: float
     decay: bool
     label_smoothing: float
+    dropout: float | None  # None keeps the model's own
     ewc_lambda: float
     passes: int
 

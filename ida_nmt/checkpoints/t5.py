@@ -117,7 +117,7 @@ def _prefix(folder: Path, source: str, target: str) -> str:
 
 T5 = Family(
     name="t5",
-    recipe=Recipe(lr=1.5e-3, warmup_share=0.05, decay=True, label_smoothing=0.0, ewc_lambda=1e-3, passes=4),
+    recipe=Recipe(lr=3e-3, warmup_share=0.05, decay=True, label_smoothing=0.0, dropout=0.0, ewc_lambda=1e-3, passes=4),
     config=_config,
     weight_names=_weight_names,
     aliases={"shared.weight": ["encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]},

@@ -56,9 +56,10 @@ def _planned(configuration: Configuration, settings: SweepSettings) -> list[tupl
     ]
 
 
-def _dev_point(scores: dict[str, float]) -> dict[str, float]:
-    general = GENERIC if GENERIC in scores else AGREEMENT
-    return {"domain": fmean(score for name, score in scores.items() if name != general), "generic": scores[general]}
+def _dev_change(scores: Result) -> dict[str, float]:
+    changes = {name: score - scores["base"][name] for name, score in scores["adapted"].items()}
+    generic = changes.pop(GENERIC if GENERIC in changes else AGREEMENT)
+    return {"domain": fmean(changes.values()), "generic": generic}
 
 
 class _Sweep:
@@ -113,13 +114,12 @@ class _Sweep:
 
         names = list(dict.fromkeys(point["run"] for point in points))
         scores = {name: self.results[name]["dev_bleu"] for name in names}
-        dev = {name: _dev_point(scores[name]["adapted"]) for name in names if name in self.models}
+        dev = {name: _dev_change(scores[name]) for name in names if name in self.models}
         frontier = pareto_frontier({name: (point["domain"], point["generic"]) for name, point in dev.items()})
         budget = self.configuration.table(EvaluateSettings).max_forgetting
         result = {
             "points": points,
-            "runs": {name: self.results[name] | {"dev": dev.get(name)} for name in names},
-            "base_dev": _dev_point(scores[names[0]]["base"]),
+            "runs": {name: self.results[name] | {"dev_change": dev.get(name)} for name in names},
             "frontier": frontier,
             "best": choose_run({name: scores[name] for name in dev}, budget),
             "max_forgetting": budget,

@@ -75,10 +75,7 @@ class Report:
         result, run = self.result, point["run"]
         on_frontier = run in result.get("frontier", ())
         if "changes" not in result:  # a sweep without test scores
-            base, dev = result["base_dev"], result["runs"][run]["dev"]
-            return Point(
-                point["label"], *(dev[key] - base[key] for key in ("domain", "generic")), None, None, on_frontier
-            )
+            return Point(point["label"], **result["runs"][run]["dev_change"], on_frontier=on_frontier)
         ours, general = result["changes"][run][domain], result["changes"][run].get(GENERIC)
         if general is None:
             return Point(point["label"], ours["bleu"], result[AGREEMENT][run] - 100, on_frontier=on_frontier)
@@ -97,9 +94,8 @@ class Report:
             }
 
         title, budget = "Change in BLEU: generic", result["max_forgetting"]
-        if AGREEMENT in result or any(
-            AGREEMENT in run["dev_bleu"]["base"] for run in result.get("runs", {}).values() if not sets
-        ):
+        plotted = result if sets else result["runs"][points[0]["run"]]["dev_bleu"]["base"]
+        if AGREEMENT in plotted:
             title, budget = "Change in agreement with the base", None
         overall = {"domain mean" if sets else "domain mean, on dev": curves(DOMAIN_MEAN)}
         self._add_image("trade_off", plots.trade_off(overall, title, budget), stem)

@@ -111,11 +111,10 @@ def point_name(point: Mapping[str, Any]) -> str:
 
 def sweep_rows(result: Mapping[str, Any]) -> list[Rows]:
     """On dev, and on the test sets if they were scored."""
-    base, runs = result["base_dev"], result["runs"]
     dev = [["Change on dev", "domains", "generic", "steps", "frontier"]]
     for point in result["points"]:
-        run = runs[point["run"]]
-        cells = [f"{run['dev'][key] - base[key]:+.2f}" if run["dev"] else "no model" for key in ("domain", "generic")]
+        run = result["runs"][point["run"]]
+        cells = [f"{run['dev_change'][key]:+.2f}" if run["dev_change"] else "no model" for key in ("domain", "generic")]
         dev.append([point_name(point), *cells, f"{run['steps']:,}", "yes" * (point["run"] in result["frontier"])])
     if "changes" not in result:
         return [dev]

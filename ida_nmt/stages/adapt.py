@@ -64,7 +64,7 @@ class AdaptSettings(GradientSettings):
     warmup_steps: int | None = Field(None, ge=0, description=f"Steps over which the rate rises. {_BY_FAMILY}")
     decay: bool | None = Field(None, description=f"Lower the rate to zero in a straight line. {_BY_FAMILY}")
     label_smoothing: float | None = Field(None, ge=0, lt=1, description=f"Of the training loss. {_BY_FAMILY}")
-    dropout: float | None = Field(None, ge=0, lt=1, description="Default: the model's own.")
+    dropout: float | None = Field(None, ge=0, lt=1, description=f"Replaces the model's own rates. {_BY_FAMILY}")
     batch_tokens: int = Field(1024, gt=0, description="Target tokens in a batch.")
     accumulate: int = Field(1, gt=0, description="Batches in a step.")
 

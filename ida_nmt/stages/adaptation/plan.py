@@ -37,7 +37,7 @@ _MOST_CHECKPOINTS = 20
 
 
 def with_family_defaults(settings: AdaptSettings, recipe: Recipe) -> AdaptSettings:
-    keys = ("lr", "decay", "label_smoothing", "ewc_lambda")
+    keys = ("lr", "decay", "label_smoothing", "dropout", "ewc_lambda")
     return settings.model_copy(update={key: getattr(recipe, key) for key in keys if getattr(settings, key) is None})
 
 

@@ -123,7 +123,9 @@ def test_a_finished_model_is_never_replaced_unasked(project, cli, error_of):
     before = snapshot("runs/adapted")
     assert "nothing to do" in cli("adapt").stderr
     assert "--seed was 1" in error_of("adapt --seed 2")
-    assert "holds the model to adapt" in error_of("adapt --model runs/adapted --output runs/adapted --overwrite", status=2)
+    assert "holds the model to adapt" in error_of(
+        "adapt --model runs/adapted --output runs/adapted --overwrite", status=2
+    )
     assert "left alone" in error_of("adapt --output data --overwrite")
     assert "not finite" in error_of("adapt --lr 1e30 --overwrite")
     assert "not finite" in error_of("adapt --lr 1e39 --max-steps 1 --max-forgetting off --overwrite")

@@ -97,6 +97,8 @@ def test_a_new_domain_needs_no_data_of_the_earlier_ones(project, cli):
     unprotected = ida_nmt.evaluate(adapted="unprotected", beam_size=1)["scores"]["adapted"]["ui"]["bleu"]
     assert result["scores"]["adapted"]["ui"]["bleu"] > unprotected + 5
     assert "adapted-2" in cli("translate", stdin="the cat").stderr
+    cli("adapt --max-steps 2 --max-forgetting off --overwrite")
+    assert "adapted-2" not in cli("translate", stdin="the cat").stderr
 
 
 def test_one_customers_model_owes_nothing_to_another_and_holds_no_text(project, error_of):
@@ -112,7 +114,9 @@ def test_one_customers_model_owes_nothing_to_another_and_holds_no_text(project, 
 
 
 def test_stopping_when_generic_quality_drops(project):
-    result = ida_nmt.adapt(mix_ratio=0, ewc_lambda=0, stop_on_forgetting=True, max_forgetting=50, checkpoint_interval=2, patience=0)
+    result = ida_nmt.adapt(
+        mix_ratio=0, ewc_lambda=0, stop_on_forgetting=True, max_forgetting=50, checkpoint_interval=2, patience=0
+    )
     assert result["chosen"]["share"] == 1 and result["chosen"]["step"] < result["steps"] < 60
 
 

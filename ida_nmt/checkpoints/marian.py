@@ -150,7 +150,9 @@ def _prefix(folder: Path, source: str, target: str) -> str:
 MARIAN = Family(
     name="marian",
     # The learning rate, the lack of warm-up and lambda are those of Hasler et al. (2021).
-    recipe=Recipe(lr=2e-5, warmup_share=0.0, decay=False, label_smoothing=0.1, dropout=None, ewc_lambda=1e-5, passes=20),
+    recipe=Recipe(
+        lr=2e-5, warmup_share=0.0, decay=False, label_smoothing=0.1, dropout=None, ewc_lambda=1e-5, passes=20
+    ),
     config=_config,
     weight_names=_weight_names,
     aliases={_SHARED: [_SOURCE, _TARGET, "lm_head.weight"], _TARGET: ["lm_head.weight"]},

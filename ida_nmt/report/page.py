@@ -114,7 +114,7 @@ class Report:
             titles = next(iter(trained.values()))
             panels = {title: {name: curves[title] for name, curves in trained.items()} for title in titles}
             self._add_image("training", plots.training_curves(panels), folder / "training")
-        data = self.models[chosen].manifest.get("data") if chosen in self.models else None
+        data = self.models[chosen].manifest.get("data") if chosen and chosen in self.models else None
         return _TEMPLATES.get_template("page.html").render(
             verdict=verdict,
             scores=scores,

@@ -39,7 +39,7 @@ class AdaptSettings(GradientSettings):
     only: Annotated[tuple[str, ...], OneOrMore] = Field((), description="Use this domain alone. Repeat for more.")
     domain_pairs: int | None = Field(None, gt=0, description="Sample at most this many pairs of each domain.")
 
-    mix_ratio: Ratio = Field(0.25, description="Generic sentences for each domain sentence, as 10 or 10:1; 0 is off.")
+    mix_ratio: Ratio = Field(0.4, description="Generic sentences for each domain sentence, as 10 or 10:1; 0 is off.")
     upsample: int = Field(20, gt=0, description="How often the domain data repeats before the generic sample does.")
     sample_seed: int | None = Field(None, ge=0, description="Seeds the generic sample alone. Default: --seed.")
     distill: float = Field(

@@ -71,13 +71,14 @@ def _compute(model: "ModelFolder", replay: Replay, settings: FisherSettings, fol
 def fisher(project: ProjectFile = None, **options: Any) -> Result:
     """Estimates the Fisher information of the model's weights on the generic data, for EWC."""
     configuration, settings = configure(FisherSettings, project, options)
-    project = configuration.project
-    require_generic_data(project)
+    described = configuration.project
+    require_generic_data(described)
     from ida_nmt.training.hardware import choose_device
 
-    model, folder = open_base_model(project), settings.folder(project)
-    filtered = ensure_filtered(configuration) if project.generic.train else None
-    manifest = _compute(model, Replay(project, model, filtered, choose_device(settings.device).type), settings, folder)
+    model, folder = open_base_model(described), settings.folder(described)
+    filtered = ensure_filtered(configuration) if described.generic.train else None
+    replay = Replay(described, model, filtered, choose_device(settings.device).type)
+    manifest = _compute(model, replay, settings, folder)
     return {"output": str(folder), "steps": settings.steps, "raw_mean": manifest["raw_mean"]}
 
 

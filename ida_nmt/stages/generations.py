@@ -1,25 +1,34 @@
 """Models that were adapted one from another: runs/adapted, runs/adapted-2 and so on."""
 
-from collections.abc import Iterator
-from itertools import count, takewhile
+import re
 from pathlib import Path
 
+from ida_nmt.workspace.fingerprint import fingerprint_files
 from ida_nmt.workspace.project import Project
+from ida_nmt.workspace.storage import read_manifest
 
 
-def _folders(first: Path) -> Iterator[Path]:
-    yield first
-    yield from (first.with_name(f"{first.name}-{number}") for number in count(2))
-
-
-def generations(first: Path, project: Project | None = None) -> list[Path]:
-    """Those that exist, oldest first; if the project's model is one of them, those after it."""
-    folders = list(takewhile(Path.exists, _folders(first)))
-    parent = Path(project.model).resolve() if project and project.model else None
-    return folders[folders.index(parent) + 1 :] if parent in folders else folders
+def _folder(first: Path, number: int) -> Path:
+    return first if number == 1 else first.with_name(f"{first.name}-{number}")
 
 
 def next_generation(first: Path, project: Project) -> Path:
     """The folder for a model that is made from the project's."""
-    earlier = len(generations(first)) - len(generations(first, project))
-    return first.with_name(f"{first.name}-{earlier + 1}") if earlier else first
+    parent = Path(project.model or "").resolve()
+    named = re.fullmatch(rf"{re.escape(str(first))}(?:-(\d+))?", str(parent))
+    return _folder(first, int(named[1] or 1) + 1) if named else first
+
+
+def _descends(child: Path, parent: Path) -> bool:
+    """A later folder is left over from another model if its parent has been replaced since."""
+    manifest, weights = read_manifest(child / "ida-nmt.json"), parent / "model.safetensors"
+    return bool(manifest and weights.is_file() and manifest["lineage"][-1]["weights"] == fingerprint_files([weights]))
+
+
+def generations(first: Path, project: Project | None = None) -> list[Path]:
+    """Oldest first; if the project's model is one of them, those after it."""
+    folders = [first] if first.exists() else []
+    while folders and _descends(child := _folder(first, len(folders) + 1), folders[-1]):
+        folders.append(child)
+    start = next_generation(first, project) if project else first
+    return folders[folders.index(start) :] if start in folders else []

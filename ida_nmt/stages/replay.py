@@ -21,20 +21,19 @@ if TYPE_CHECKING:
 # About as many lines as a default run gets to.
 _MOST_LINES = {"cpu": 8_000, "cuda": 400_000}
 _HELD_BACK_SHARE, _MOST_HELD_BACK = 0.2, 500
-FEWEST_LINES = 50
+_FEWEST_LINES = 50
 
 
-def text_parts(project: Project, most_lines: int = 0) -> tuple[list[str], list[str], list[str]]:
+def text_parts(project: Project, device: str = "cpu") -> tuple[list[str], list[str], list[str]]:
     """The general text in three parts: to rehearse, and to measure drift on in `adapt` and in `evaluate`."""
     require_generic_data(project)
-    enough = max(most_lines, _MOST_LINES["cpu"])
     reserved = held_out_keys(project)
     usable = (line for line in generic_text(project) if line and text_key(line) not in reserved)
     # The sample is taken by hash, so that the same lines are held back whatever its size.
-    by_hash = heapq.nsmallest(enough, ((hash_position(line), line) for line in usable))
+    by_hash = heapq.nsmallest(_MOST_LINES[device], ((hash_position(line), line) for line in usable))
     lines = list(dict(by_hash).values())
-    if len(lines) < FEWEST_LINES:
-        raise IdaError(f"The generic text has {len(lines)} usable lines. Give at least {FEWEST_LINES}, or thousands.")
+    if len(lines) < _FEWEST_LINES:
+        raise IdaError(f"The generic text has {len(lines)} usable lines. Give at least {_FEWEST_LINES}, or thousands.")
     held = min(int(len(lines) * _HELD_BACK_SHARE), _MOST_HELD_BACK)
     return lines[held:], lines[0:held:2], lines[1:held:2]
 
@@ -47,7 +46,7 @@ class Replay:
 
     @cached_property
     def _parts(self) -> tuple[list[str], list[str], list[str]]:
-        return text_parts(self._project, _MOST_LINES[self._device])
+        return text_parts(self._project, self._device)
 
     @property
     def fingerprint(self) -> str:

@@ -1,8 +1,8 @@
 """Fetches the corpora of a language pair with mtdata, and gives each domain 10,000/500/3,000 pairs.
 
-    pip install mtdata
-    python recipes/hasler2021/get_data.py fr
-    python recipes/hasler2021/get_data.py de --chat PATH/TO/BConTrasT
+pip install mtdata
+python recipes/hasler2021/get_data.py fr
+python recipes/hasler2021/get_data.py de --chat PATH/TO/BConTrasT
 """
 
 import argparse
@@ -73,7 +73,9 @@ def main() -> None:
             parser.error("German needs --chat.")
         write_splits(root / "chat", from_chat(arguments.chat), DOMAIN_SIZES, language)
     for name, ids in CORPORA[language].items():
-        write_splits(root / name, from_mtdata(ids), {"train": GENERIC_PAIRS} if name == "news" else DOMAIN_SIZES, language)
+        write_splits(
+            root / name, from_mtdata(ids), {"train": GENERIC_PAIRS} if name == "news" else DOMAIN_SIZES, language
+        )
 
 
 if __name__ == "__main__":

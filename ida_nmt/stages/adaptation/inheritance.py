@@ -15,7 +15,7 @@ from ida_nmt.training.translation import translation_batches, translation_task
 
 _MOST_STEPS, _BATCH_TOKENS = 50, 256
 # Generic data is rehearsed again in every generation. Earlier domains have only EWC to protect them.
-_DOMAIN_WEIGHT = 10
+_DOMAIN_WEIGHT = 5
 
 
 def carry_fisher(folder: Path, plan: Plan, inherited: Weights) -> None:

@@ -10,7 +10,7 @@ import click
 from ida_nmt.workspace.project import Project
 from ida_nmt.workspace.settings import Settings
 
-_METAVARS = {int: "N", float: "X", Path: "PATH"}
+_METAVARS = {int: "N", float: "X", Path: "PATH", tuple: "LIST"}
 
 
 def _plain_type(annotation: Any) -> Any:
@@ -46,7 +46,7 @@ def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.
         elif get_origin(plain) is Literal:
             flags.append(click.Option([f"--{name}"], type=click.Choice(get_args(plain)), help=text))
         else:
-            flags.append(click.Option([f"--{name}"], metavar=_METAVARS.get(plain, "TEXT"), help=text))
+            flags.append(click.Option([f"--{name}"], metavar=_METAVARS.get(get_origin(plain) or plain, "TEXT"), help=text))
     return flags
 
 

@@ -100,3 +100,11 @@ def test_the_chosen_checkpoint_is_never_one_that_was_pruned(seed):
 def test_patience():
     checkpoints = [candidate(step, 30, law, 30) for step, law in enumerate([31, 33, 32, 33], 1)]
     assert [out_of_patience(checkpoints, patience) for patience in range(4)] == [False, True, True, False]
+
+
+def test_without_references_the_budget_bounds_the_drift():
+    def drifted(step, agreement, law):
+        return Candidate(step, 1.0, {"agreement": agreement, "law": law}, law)
+
+    checkpoints = [drifted(1, 90, 32), drifted(2, 70, 35), drifted(3, 50, 36)]
+    assert [choose(checkpoints, drifted(0, 100, 30), budget, None).step for budget in (0, 0.5, 5)] == [2, 2, 3]

@@ -8,13 +8,13 @@ from ida_nmt.workspace.project import AGREEMENT, GENERIC
 
 # How far from the base towards a checkpoint to go, tried in this order.
 SHARES = (0.85, 0.7, 0.5, 0.3, 0.15)
-# The drop in agreement with the base that goes with about one point of BLEU against references.
-_DRIFT_A_POINT = 30
+# Agreement with the base falls this far before BLEU against references does; and then this far for each point.
+_HARMLESS_DRIFT, _DRIFT_A_POINT = 30, 6
 
 
 def forgetting(name: str, base: float, score: float) -> float:
-    """In BLEU. Harmless changes lower agreement too, so a little drift costs next to nothing."""
-    return ((base - score) / _DRIFT_A_POINT) ** 2 if name == AGREEMENT else base - score
+    """In BLEU; from agreement, only a rough estimate."""
+    return max(base - score - _HARMLESS_DRIFT, 0) / _DRIFT_A_POINT if name == AGREEMENT else base - score
 
 
 @dataclass(frozen=True)

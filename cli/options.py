@@ -46,7 +46,9 @@ def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.
         elif get_origin(plain) is Literal:
             flags.append(click.Option([f"--{name}"], type=click.Choice(get_args(plain)), help=text))
         else:
-            flags.append(click.Option([f"--{name}"], metavar=_METAVARS.get(get_origin(plain) or plain, "TEXT"), help=text))
+            flags.append(
+                click.Option([f"--{name}"], metavar=_METAVARS.get(get_origin(plain) or plain, "TEXT"), help=text)
+            )
     return flags
 
 

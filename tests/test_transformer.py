@@ -45,7 +45,7 @@ def load_oracle(path, **options):
 def oracle_logits(oracle, batch):
     sources, labels = (
         pad_sequence([torch.tensor(ids) for ids in side], batch_first=True, padding_value=-100)
-        for side in zip(*batch, strict=True)
+        for side in zip(*(example[:2] for example in batch), strict=True)
     )
     logits = oracle(input_ids=sources.clamp(min=0), attention_mask=sources >= 0, labels=labels).logits
     return logits[labels >= 0], labels[labels >= 0]
@@ -156,7 +156,7 @@ def test_real_t5(name, tmp_path):
     batch = encode(model, PAIRS)
     tokenizer = transformers.AutoTokenizer.from_pretrained(model.path)
     expected = tokenizer([model.prefix + source for source, _ in PAIRS], text_target=[pair[1] for pair in PAIRS])
-    assert batch == list(zip(expected.input_ids, expected.labels, strict=True))
+    assert [example[:2] for example in batch] == list(zip(expected.input_ids, expected.labels, strict=True))
     assert_same_logits(model, batch)
     assert_same_gradients(model, batch, tolerance=1e-3)
 

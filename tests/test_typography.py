@@ -40,7 +40,7 @@ def test_only_generic_targets_are_rewritten(project, monkeypatch, keep, expected
     seen, encode_pairs = {}, plan.encode_pairs
 
     def spy(name, pairs, *rest):
-        seen[name] = [pair.target for pair in pairs if pair.source == 'the "cat"']
+        seen[name] = [target for source, target in pairs if source == 'the "cat"']
         return encode_pairs(name, pairs, *rest)
 
     monkeypatch.setattr(plan, "encode_pairs", spy)

@@ -44,6 +44,8 @@ def test_only_generic_targets_are_rewritten(project, monkeypatch, keep, expected
         return encode_pairs(name, pairs, *rest)
 
     monkeypatch.setattr(plan, "encode_pairs", spy)
+    # The toy vocabulary has no quotation marks, so they would be masked.
+    monkeypatch.setattr(plan, "as_the_model_reads", lambda pairs, model: [pair[:2] for pair in pairs])
     monkeypatch.setattr(Validation, "base_typography", lambda self: Typography(FRENCH))
     ida_nmt.adapt(keep_typography=keep, max_steps=100, max_minutes=1e-4, max_forgetting="off", ewc_lambda=0)
     assert seen == {"ui": ['le "chat"'], "generic": [expected]}

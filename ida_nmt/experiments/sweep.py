@@ -116,7 +116,9 @@ class _Sweep:
         scores = {name: self.results[name]["dev_bleu"] for name in names}
         dev = {name: _dev_change(scores[name]) for name in names if name in self.models}
         frontier = pareto_frontier({name: (point["domain"], point["generic"]) for name, point in dev.items()})
-        budget = self.configuration.table(EvaluateSettings).max_forgetting
+        budget = self.configuration.table(AdaptSettings).budget
+        if budget is None:
+            budget = self.configuration.table(EvaluateSettings).max_forgetting
         result = {
             "points": points,
             "runs": {name: self.results[name] | {"dev_change": dev.get(name)} for name in names},

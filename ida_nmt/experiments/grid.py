@@ -13,7 +13,7 @@ from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.fisher import FisherSettings
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.fingerprint import fingerprint
-from ida_nmt.workspace.settings import Settings
+from ida_nmt.workspace.settings import Settings, as_list
 
 MOST_RUNS = 1000
 _LONGEST_NAME = 120
@@ -22,7 +22,7 @@ _LONGEST_NAME = 120
 def _values(given: Any) -> Any:
     if isinstance(given, str):
         return [value.strip() for value in given.split(",")]
-    return given if isinstance(given, list | tuple) else [given]
+    return as_list(given)
 
 
 Values = Annotated[tuple[Any, ...], BeforeValidator(_values), Field(min_length=1)] | None

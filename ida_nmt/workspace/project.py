@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from ida_nmt.workspace.errors import UsageError, suggest
 from ida_nmt.workspace.languages import language_of
-from ida_nmt.workspace.settings import Location, Settings, from_root
+from ida_nmt.workspace.settings import Location, Settings, as_list, from_root
 
 GENERIC = "generic"
 DOMAIN_MEAN = "domain_mean"
@@ -70,7 +70,7 @@ def _entry(value: Any) -> Any:
 
 
 def _entries(value: Any) -> list[Any]:
-    return list(map(_entry, value if isinstance(value, list | tuple) else [value]))
+    return list(map(_entry, as_list(value)))
 
 
 Corpus = Annotated[tuple[CorpusEntry, ...], BeforeValidator(_entries)]
@@ -92,7 +92,7 @@ def _bare_corpus(value: Any, info: ValidationInfo) -> Any:
     if not is_entry and not isinstance(value, str | Path | list | tuple):
         return value
     splits: dict[str, list[Any]] = {split: [] for split in DataSets.model_fields}
-    for entry in value if isinstance(value, list | tuple) else [value]:
+    for entry in as_list(value):
         folder = from_root(entry, info) if isinstance(entry, str | Path) else None
         if folder is None or not any(folder.glob("train.*")):
             splits["train"].append(entry)

@@ -23,12 +23,12 @@ def from_root(path: str | Path, info: ValidationInfo) -> Path:
     return (root / Path(path).expanduser()).resolve()
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
 Location = Annotated[Path, AfterValidator(from_root)]
-OneOrMore = BeforeValidator(_as_list)
+OneOrMore = BeforeValidator(as_list)
 
 
 class Settings(BaseModel):

@@ -16,15 +16,21 @@ from ida_nmt.report import tables
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import Result
 from ida_nmt.stages.evaluate import EvaluateSettings
+from ida_nmt.stages.export import ExportSettings
 from ida_nmt.stages.extract import ExtractSettings, extracted
 from ida_nmt.stages.filter import FilterSettings
 from ida_nmt.stages.fisher import FisherSettings
+from ida_nmt.stages.launch import is_first_rank
+from ida_nmt.stages.prepare import PrepareSettings
+from ida_nmt.stages.train import TrainSettings
 from ida_nmt.stages.translate import TranslateSettings, translations
 from ida_nmt.workspace.progress import console, log
 
 from .options import flags_of, project_flags
 
 _DATA = ("domains", "generic", "generic_text")
+_MODEL = ("model", "prefix", "bpe_codes", "truecaser")
+_READING = ("sheet", "columns", "merge_regions")
 
 
 class _ConsoleHandler(logging.Handler):
@@ -54,7 +60,8 @@ class _Commands(click.Group):
 
 
 def _show(result: Result, as_json: bool, as_text: Callable[[Result], str]) -> None:
-    click.echo(json.dumps(result) if as_json else as_text(result))
+    if is_first_rank():
+        click.echo(json.dumps(result) if as_json else as_text(result))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -74,9 +81,7 @@ def init(as_json: bool, project: str | None, output: str | None, **options: Any)
     _show(ida_nmt.init(output or project, **options), as_json, "Wrote {output}.".format_map)
 
 
-@main.command(
-    params=[*flags_of(ExtractSettings, skip={"corpus"}), *project_flags(skip={"model", "prefix", "runs", *_DATA})]
-)
+@main.command(params=[*flags_of(ExtractSettings, skip={"corpus"}), *project_flags(skip={*_MODEL, "runs", *_DATA})])
 @click.argument("corpus", nargs=-1, required=True)
 def extract(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
     """Print the pairs of CORPUS as they are read: source, tab, target."""
@@ -93,6 +98,22 @@ def extract(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
 def filter_(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
     """Drop noisy training pairs, from the project or from CORPUS."""
     _show(ida_nmt.filter(corpus=corpus or None, **options), as_json, tables.filter_summary)
+
+
+@main.command(params=[*flags_of(PrepareSettings), *project_flags(skip=_MODEL)])
+def prepare(as_json: bool, **options: Any) -> None:
+    """Learn the truecasers, BPE and vocabulary of a new model, and encode the generic data."""
+    summary = "Wrote {output}: {pairs:,} pairs, {merges:,} merges, and a vocabulary of {vocabulary:,}."
+    _show(ida_nmt.prepare(**options), as_json, summary.format_map)
+
+
+@main.command(params=[*flags_of(TrainSettings), *project_flags(skip=_MODEL)])
+def train(as_json: bool, **options: Any) -> None:
+    """Train a model from scratch on the generic data.
+
+    Runs filter and prepare if their results are missing. The same command resumes an interrupted run.
+    """
+    _show(ida_nmt.train(**options), as_json, tables.train_summary)
 
 
 @main.command(params=[*flags_of(FisherSettings), *project_flags()])
@@ -130,7 +151,7 @@ def sweep(as_json: bool, **options: Any) -> None:
     _show(ida_nmt.sweep(**options), as_json, tables.sweep_summary)
 
 
-@main.command(params=[*flags_of(TranslateSettings), *project_flags(skip={"sheet", "columns", "merge_regions", *_DATA})])
+@main.command(params=[*flags_of(TranslateSettings), *project_flags(skip={*_READING, *_DATA})])
 @click.argument("file", default="-")
 def translate(as_json: bool, file: str, **options: Any) -> None:
     """Translate FILE or standard input, one line out for each line in.
@@ -147,3 +168,12 @@ def translate(as_json: bool, file: str, **options: Any) -> None:
         return
     for line in lines:
         click.echo(line.encode())
+
+
+@main.command(params=[*flags_of(ExportSettings), *project_flags(skip={"encoding", *_READING, *_DATA})])
+def export(as_json: bool, **options: Any) -> None:
+    """Write a model as a folder for serving.
+
+    Without --model, this takes the project's newest adapted model if there is one, and else its base model.
+    """
+    _show(ida_nmt.export(**options), as_json, "Wrote {output}, in the format {format}.".format_map)

@@ -7,23 +7,31 @@ as keyword arguments.
 from ida_nmt.experiments.sweep import sweep
 from ida_nmt.stages.adapt import adapt
 from ida_nmt.stages.evaluate import evaluate
+from ida_nmt.stages.export import export
 from ida_nmt.stages.extract import extract
 from ida_nmt.stages.filter import filter
 from ida_nmt.stages.fisher import fisher
 from ida_nmt.stages.init import init
+from ida_nmt.stages.prepare import prepare
+from ida_nmt.stages.serving import Translator
+from ida_nmt.stages.train import train
 from ida_nmt.stages.translate import translate
 from ida_nmt.workspace.errors import IdaError, NothingBetterError, UsageError
 
 __all__ = [
     "IdaError",
     "NothingBetterError",
+    "Translator",
     "UsageError",
     "adapt",
     "evaluate",
+    "export",
     "extract",
     "filter",
     "fisher",
     "init",
+    "prepare",
     "sweep",
+    "train",
     "translate",
 ]

@@ -38,6 +38,22 @@ def toy_project(tmp_path_factory, tiny_models):
     return root
 
 
+@pytest.fixture(scope="session")
+def scratch_project(tmp_path_factory):
+    """A project with no model of its own, in which `train` has made one from cased and punctuated text."""
+    root = tmp_path_factory.mktemp("scratch")
+    toy.write_prose_corpora(root / "data")
+    ida_nmt.train(toy.write(root / "ida-nmt.toml", toy.SCRATCH_PROJECT))
+    return root
+
+
+@pytest.fixture
+def scratch(scratch_project, tmp_path, monkeypatch):
+    """A fresh copy of that project, as the current folder."""
+    monkeypatch.chdir(shutil.copytree(scratch_project, tmp_path / "scratch"))
+    return Path()
+
+
 @pytest.fixture
 def project(toy_project, tmp_path, monkeypatch):
     """A fresh copy of the toy project, as the current folder."""

@@ -105,7 +105,7 @@ def test_marian_language_tokens(tiny_models, tmp_path):
     model, oracle = ModelFolder(path, "en", "fr"), transformers.AutoTokenizer.from_pretrained(path)
     source, target = "the cat opens ☃ the file", "le chat ouvre le fichier"
     expected = oracle(f">>fra<< {source}", text_target=target)
-    assert model.tokenizer.encode_sources([source], model.prefix) == [expected.input_ids]
+    assert model.tokenizer.encode_sources([source]) == [expected.input_ids]
     assert model.tokenizer.encode_targets([target]) == [expected.labels]
     assert model.tokenizer.decode(expected.labels) == target
 
@@ -113,5 +113,25 @@ def test_marian_language_tokens(tiny_models, tmp_path):
 def test_a_literal_end_token_does_not_end_the_sentence(tiny_models):
     for name in "google-t5/t5-small", str(tiny_models["t5"]), str(tiny_models["marian"]):
         tokenizer = ModelFolder(name, "en", "fr").tokenizer
-        (ids,) = tokenizer.encode_sources(["the </s> cat"], "")
+        (ids,) = tokenizer.encode_sources(["the </s> cat"])
         assert ids.index(tokenizer.end_id) == len(ids) - 1
+
+
+@pytest.mark.parametrize(("name", "codes"), [("m2m100", ("en", "fr")), ("nllb", ("eng_Latn", "fra_Latn"))])
+def test_language_codes_are_placed_as_transformers_places_them(tiny_models, name, codes):
+    model, (source, target) = ModelFolder(str(tiny_models[name]), "en-GB", "fra"), ("the cat", "le chat ouvre")
+    oracle = transformers.AutoTokenizer.from_pretrained(model.path, src_lang=codes[0], tgt_lang=codes[1])
+    expected = oracle(source, text_target=target)
+    assert model.tokenizer.encode_sources([source]) == [expected.input_ids]
+    assert model.tokenizer.encode_targets([target]) == [expected.labels]
+    assert model.tokenizer.decode(expected.labels) == target
+
+
+def test_nllb_codes_by_script(tiny_models):
+    path = str(tiny_models["nllb"])
+    for tag, code in ("zh", "zho_Hans"), ("zh-TW", "zho_Hant"), ("ar", "arb_Arab"), ("ar-Latn", "arb_Latn"):
+        assert ModelFolder(path, "en", tag).prefix == f"eng_Latn {code}"
+    with pytest.raises(IdaError, match="no code for de"):
+        ModelFolder(path, "en", "de")
+    with pytest.raises(IdaError, match="Did you mean 'fra_Latn'"):
+        _ = ModelFolder(path, "en", "fr", "eng_Latn fra_Latm").tokenizer

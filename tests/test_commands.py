@@ -79,7 +79,7 @@ def test_nothing_better_exits_3_and_another_budget_needs_no_retraining(project, 
     failed = cli("adapt --lr 1e-12 --max-steps 2 --json", status=3)
     assert json.loads(failed.stdout)["target_tokens"] > 0
     assert not Path("runs/adapted").exists()
-    monkeypatch.delattr(Trainer, "step")
+    monkeypatch.delattr(Trainer, "_step")
     assert "no better than the base" in cli("adapt --lr 1e-12 --max-steps 2 --max-forgetting off").stderr
 
 
@@ -94,12 +94,12 @@ def test_early_stopping_and_the_clock(project):
 @pytest.mark.parametrize("moment", ["training", "saving"])
 def test_a_resumed_run_equals_an_unbroken_one(project, monkeypatch, cli, error_of, moment):
     ida_nmt.adapt(output="unbroken", max_forgetting="off")
-    step, commit = Trainer.step, RunStore.commit
+    step, commit = Trainer._step, RunStore.commit
 
-    def interrupted_step(trainer):
+    def interrupted_step(trainer, learners):
         if moment == "training" and trainer.counters.step == 40:
             raise KeyboardInterrupt
-        return step(trainer)
+        return step(trainer, learners)
 
     def interrupted_commit(store, **changes):
         if changes["counters"]["step"] == 60:
@@ -107,7 +107,7 @@ def test_a_resumed_run_equals_an_unbroken_one(project, monkeypatch, cli, error_o
         commit(store, **changes)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Trainer, "step", interrupted_step)
+        patch.setattr(Trainer, "_step", interrupted_step)
         patch.setattr(RunStore, "commit", interrupted_commit)
         ida_nmt.adapt()
     assert not Path("runs/adapted").exists()

@@ -20,11 +20,13 @@ EXACT = Decoding(beam_size=1, compute_type="float32")
 def test_the_exported_model_scores_as_ours_does(tiny_models, name):
     model = ModelFolder(str(tiny_models[name]), "en", "fr")
     source, target = toy.sentences(toy.GENERIC, 1, 0)[0]
-    example = Example(
-        *model.tokenizer.encode_sources([source], model.prefix), *model.tokenizer.encode_targets([target])
-    )
-    expected = model.network().eval().logits([example]).log_softmax(-1)[range(len(example.target)), example.target]
-    tokens = [[list(map(str, ids))] for ids in (example.source, example.target[:-1])]
+    example = Example(*model.tokenizer.encode_sources([source]), *model.tokenizer.encode_targets([target]))
+    logits = model.network().eval().logits([example])
+    if model.config.frozen_id is not None:
+        logits[:, model.config.frozen_id] = -torch.inf
+    expected = logits.log_softmax(-1)[range(len(example.target)), example.target]
+    sides = zip(model.pieces, (example.source, example.target[:-1]), strict=True)
+    tokens = [[[pieces[id_] for id_ in ids]] for pieces, ids in sides]
     (scored,) = Engine(model, EXACT)._ct2.score_batch(*tokens)
     assert scored.log_probs == pytest.approx(expected.tolist(), abs=1e-3)
 

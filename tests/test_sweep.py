@@ -39,7 +39,7 @@ def test_a_sweep_shares_runs_resumes_and_equals_adapt(project, cli, error_of, mo
     assert weights[0] == weights[1]
 
     with monkeypatch.context() as patch:
-        patch.delattr(Trainer, "step")
+        patch.delattr(Trainer, "_step")
         assert ida_nmt.sweep()["changes"] == result["changes"]
     toy.write(Path("ida-nmt.toml"), toy.PROJECT.replace("2e-3", "1e-3") + SERIES)
     assert "--lr was 0.002" in error_of("sweep --select plain")

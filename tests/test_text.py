@@ -122,7 +122,7 @@ def test_a_grown_vocabulary_loads_in_transformers(tiny_models, tmp_path, name):
     base = ModelFolder(str(tiny_models.get(name, name)), "en", "fr")
     grown = GrownModel(base, {"œ": 9, "ï": 2}, tmp_path / "grown")
     text = "le chœt maïs"
-    (ids,), (source,) = grown.tokenizer.encode_targets([text]), grown.tokenizer.encode_sources(["the cat"], "")
+    (ids,), (source,) = grown.tokenizer.encode_targets([text]), grown.tokenizer.encode_sources(["the cat"])
     tokenizer = transformers.AutoTokenizer.from_pretrained(grown.path)
     assert tokenizer(text_target=text)["input_ids"] == ids
     assert tokenizer.decode(ids, skip_special_tokens=True) == grown.tokenizer.decode(ids) == text

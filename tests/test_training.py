@@ -8,6 +8,7 @@ from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.training.batching import token_batches
 from ida_nmt.training.ewc import Ewc
 from ida_nmt.training.fisher import estimate_fisher
+from ida_nmt.training.learner import Learner
 from ida_nmt.training.loop import Schedule, Trainer
 from ida_nmt.training.translation import translation_task
 
@@ -80,7 +81,7 @@ def test_accumulated_batches_give_the_gradient_of_one_large_batch(t5):
     batch, gradients = random_batch(t5, 0), []
     for parts in [batch], [batch[:2], batch[2:]]:
         network = t5.network(dropout=0)
-        translation_task(network).backward(parts)
+        Learner(translation_task(network), 1.0, None).backward(parts, seed=(0,))
         gradients.append([weight.grad for weight in network.parameters()])
     torch.testing.assert_close(*gradients)
 
@@ -103,3 +104,20 @@ def test_the_rate_follows_steps_or_the_clock():
     assert schedule.rate(10, 45) == pytest.approx(0.25)
     constant = Schedule(steps=100, checkpoint_interval=1, lr=1)
     assert {constant.rate(step, 0) for step in range(100)} == {1}
+
+
+def test_the_inverse_square_root_schedule_is_the_papers():
+    schedule = Schedule(steps=10**6, checkpoint_interval=1, lr=1e-3, warmup_steps=4000, inverse_sqrt=True)
+    for step in 1, 100, 4000, 16_000, 10**5:
+        assert schedule.rate(step - 1, 0) == pytest.approx(0.06325 * min(step**-0.5, step * 4000**-1.5), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["t5", "nllb"])
+def test_gradient_checkpointing_changes_no_weight(tiny_models, name):
+    model = ModelFolder(str(tiny_models[name]), "en", "fr")
+    batches, networks = [random_batch(model, seed) for seed in range(4)], [model.network(), model.network()]
+    networks[1].compute.checkpointing = True
+    calls = []
+    networks[1].encoder.layers[0].register_forward_pre_hook(lambda *_: calls.append(1))
+    assert torch.equal(*(train(network, batches, 2, accumulate=2) for network in networks))
+    assert len(calls) == 2 * len(batches)

@@ -12,7 +12,7 @@ from ida_nmt.models.compute import Compute
 from ida_nmt.models.transformer import loss, sparse_relu
 from ida_nmt.models.transformer.network import Example
 
-TINY = ["t5", "t5-gated", "marian", "marian-deep", "marian-unshared"]
+TINY = ["t5", "t5-gated", "marian", "marian-deep", "marian-unshared", "m2m100", "nllb"]
 PAIRS = [
     (
         "The committee met on Tuesday and, after a long debate, adopted the report.",
@@ -25,7 +25,7 @@ PAIRS = [
 
 def encode(model, pairs):
     sources, targets = zip(*pairs, strict=True)
-    encoded = model.tokenizer.encode_sources(sources, model.prefix), model.tokenizer.encode_targets(targets)
+    encoded = model.tokenizer.encode_sources(sources), model.tokenizer.encode_targets(targets)
     return [Example(*sides) for sides in zip(*encoded, strict=True)]
 
 
@@ -33,7 +33,8 @@ def random_batch(model, seed, size=9):
     generator = np.random.default_rng(seed)
 
     def sentence():
-        return generator.integers(model.config.target_vocab_size - 1, size=generator.integers(1, 30))
+        # To transformers, M2M100's id 1 is padding, which has no position.
+        return generator.integers(2, model.config.target_vocab_size - 1, size=generator.integers(1, 30))
 
     return [Example(sentence(), sentence()) for _ in range(size)]
 
@@ -63,6 +64,8 @@ def assert_same_gradients(model, batch, smoothing=0.0, dtype=torch.float32, tole
     logits, labels = oracle_logits(oracle, batch)
     if model.config.frozen_id is not None:  # Marian's pad is the last id, and stays out of our softmax
         logits = logits[:, :-1]
+    if model.config.forced_tokens:
+        labels[np.cumsum([0, *(len(example.target) for example in batch[:-1])])] = -100
     expected = torch.nn.functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=smoothing)
     expected.backward()
     network.compute.dtype = dtype

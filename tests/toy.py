@@ -45,6 +45,26 @@ checkpoint_interval = 30
 max_forgetting = 100
 """
 
+SCRATCH_PROJECT = (
+    PROJECT.replace('model = "base"', "")
+    + """
+[prepare]
+merges = 70
+
+[train]
+arch = "small"
+width = 48
+layers = 1
+dropout = 0
+lr = 8e-3
+warmup_steps = 60
+batch_tokens = 400
+max_steps = 400
+checkpoint_interval = 100
+precision = "fp32"
+"""
+)
+
 
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,8 +84,23 @@ def sentences(words, count, seed):
     return [(" ".join(source), " ".join(words[word] for word in source)) for source in sources]
 
 
-def write_corpora(folder):
-    for name, words in ("generic", GENERIC), ("ui", DOMAIN):
+def prose(words, count, seed):
+    """Sentences as people write them, some with a number."""
+    generator, pairs = random.Random(seed), []
+    for pair in sentences(words, count, seed):
+        place, inserted = generator.randint(1, 3), generator.choice([",", ",", f" {generator.randint(1, 9)}"])
+        split = (text.capitalize().split() for text in pair)
+        pairs.append(tuple(f"{' '.join(side[:place])}{inserted} {' '.join(side[place:])}." for side in split))
+    return pairs
+
+
+def write_prose_corpora(folder):
+    """The domain needs letters, ü and z, that the generic text lacks."""
+    write_corpora(folder, prose, GENERIC | {"house": "accueil", "bread": "züg", "dog": "loup"})
+
+
+def write_corpora(folder, sentences=sentences, domain=DOMAIN):
+    for name, words in ("generic", GENERIC), ("ui", domain):
         for split, count in ("train", 3000 if name == "generic" else 600), ("dev", 60), ("test", 60):
             write_pairs(folder / name / split, sentences(words, count, name + split))
 
@@ -154,11 +189,35 @@ def write_t5(folder, untied=False, **config):
     return _save(model, folder, shake=True)
 
 
+def write_m2m100(folder, nllb, **config):
+    folder.mkdir(parents=True)
+    model = folder / "sentencepiece.bpe.model"
+    pieces = _train_pieces(model, [0, 1], model_type="bpe")
+    ids = {piece: id_ for id_, piece in enumerate(dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", *pieces]))}
+    if nllb:
+        splits = ((piece[:cut], piece[cut:]) for piece in pieces for cut in range(1, len(piece)))
+        merges = [split for split in splits if set(split) <= ids.keys()]
+        codes = ["arb_Arab", "arb_Latn", "ary_Arab", "eng_Latn", "fra_Latn", "zho_Hans", "zho_Hant"]
+        tokenizer = transformers.NllbTokenizer(ids, merges, extra_special_tokens=codes)
+        model.unlink()
+    else:
+        tokenizer = transformers.M2M100Tokenizer(str(write(folder / "vocab.json", json.dumps(ids))), str(model))
+    tokenizer.save_pretrained(folder)
+    sizes = {"layers": 2, "attention_heads": 4, "ffn_dim": 48, "layerdrop": 0.0}
+    settings = {f"{stack}_{key}": value for stack in ("encoder", "decoder") for key, value in sizes.items()}
+    settings |= {"d_model": 32, "vocab_size": len(ids) + (10 if nllb else 108), "init_std": 0.08}
+    torch.manual_seed(0)
+    network = transformers.M2M100ForConditionalGeneration(transformers.M2M100Config(**settings | config))
+    return _save(network, folder, shake=True)
+
+
 def write_tiny_models(root):
     deep = {"encoder_layers": 2, "decoder_layers": 3, "activation_function": "relu"}
     return {
         "t5": write_t5(root / "t5"),
         "t5-gated": write_t5(root / "t5-gated", untied=True, feed_forward_proj="gated-gelu"),
+        "m2m100": write_m2m100(root / "m2m100", nllb=False),
+        "nllb": write_m2m100(root / "nllb", nllb=True),
         "marian": write_marian(root / "marian", shake=False),
         "marian-deep": write_marian(root / "marian-deep", **deep),
         "marian-unshared": write_marian(root / "marian-unshared", share_encoder_decoder_embeddings=False),

@@ -7,6 +7,7 @@ import numpy as np
 from ctranslate2 import specs
 from numpy.typing import NDArray
 
+from ida_nmt.checkpoints.model import Pieces
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.models.transformer.positions import sinusoids
@@ -17,6 +18,7 @@ _ACTIVATIONS = {
     "gelu": specs.Activation.GELU,
     "gelu_tanh": specs.Activation.GELUTanh,
 }
+_NEVER = -1e4  # a logit that float16 can hold
 
 
 class _Exporter:
@@ -30,7 +32,7 @@ class _Exporter:
 
     def linear(self, spec: Any, name: str) -> None:
         spec.weight = self.array(f"{name}.weight")
-        if self.config.biases:
+        if f"{name}.bias" in self.weights:
             spec.bias = self.array(f"{name}.bias")
 
     def norm(self, spec: Any, name: str) -> None:
@@ -50,7 +52,7 @@ class _Exporter:
         if config.pre_norm:
             self.norm(spec.layer_norm, f"{stack}.norm")
         if not config.relative_buckets:
-            spec.position_encodings.encodings = sinusoids(config.max_length, config.width).numpy()
+            spec.position_encodings.encodings = sinusoids(config).numpy()
         for index, layer in enumerate(spec.layer):
             name = f"{stack}.layers.{index}"
             self.attention(layer.self_attention, f"{name}.self_attention", ("qkv", "out"))
@@ -66,8 +68,10 @@ class _Exporter:
                 self.linear(layer.ffn.linear_0_noact, f"{name}.feed_forward.gate")
 
 
-def export_ct2(folder: Path, config: TransformerConfig, weights: Weights, *, end_id: int, unknown_id: int) -> None:
-    """Writes fp32, which CTranslate2 converts as it loads. Each token is named by its id."""
+def export_ct2(folder: Path, config: TransformerConfig, weights: Weights, pieces: Pieces, precision: str) -> None:
+    """CTranslate2 converts `precision` to any other as it loads."""
+    if precision != "float32":  # quantising overwrites its input
+        weights = {name: tensor.clone() for name, tensor in weights.items()}
     spec = specs.TransformerSpec.from_config(
         (config.encoder_layers, config.decoder_layers),
         config.heads,
@@ -84,15 +88,17 @@ def export_ct2(folder: Path, config: TransformerConfig, weights: Weights, *, end
     spec.decoder.embeddings.weight = exporter.array("target_embedding")
     spec.decoder.projection.weight = exporter.array("output_weight")
     if config.output_bias:
-        spec.decoder.projection.bias = exporter.array("output_bias")
+        spec.decoder.projection.bias = exporter.array("output_bias").copy()
+        if config.frozen_id is not None:
+            spec.decoder.projection.bias[config.frozen_id] = _NEVER
     if config.output_scale != 1:
         spec.decoder.scale_outputs = config.output_scale
 
-    spec.register_source_vocabulary([str(id_) for id_ in range(config.source_vocab_size)])
-    spec.register_target_vocabulary([str(id_) for id_ in range(config.target_vocab_size)])
-    spec.config.bos_token = spec.config.decoder_start_token = str(config.start_id)
-    spec.config.eos_token, spec.config.unk_token = str(end_id), str(unknown_id)
+    spec.register_source_vocabulary(pieces.source)
+    spec.register_target_vocabulary(pieces.target)
+    spec.config.bos_token = spec.config.decoder_start_token = pieces.target[config.start_id]
+    spec.config.eos_token, spec.config.unk_token = "</s>", "<unk>"
     spec.config.layer_norm_epsilon = config.norm_epsilon
     spec.validate()
-    spec.optimize()
+    spec.optimize(None if precision == "float32" else precision)
     spec.save(str(folder))

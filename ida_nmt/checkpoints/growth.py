@@ -43,7 +43,7 @@ class GrownModel(ModelFolder):
         return [name for name in _TABLES[self._tokens.target_only :] if name in weights]
 
     def _with_rows(self, table: Tensor, rows: Tensor) -> Tensor:
-        first = self._tokens.first_id
+        first, rows = self._tokens.first_id, rows.repeat_interleave(self._tokens.rows_each, 0)
         return torch.cat([table[:first], rows, table[first if self._tokens.inserted else first + len(rows) :]])
 
     def _grown(self, table: Tensor) -> Tensor:

@@ -2,19 +2,8 @@
 
 from pathlib import Path
 
+from ida_nmt.checkpoints.file_names import TEXT_FILES
 from ida_nmt.workspace.errors import IdaError, first_line
-
-TEXT_FILES = (
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "spiece.model",
-    "source.spm",
-    "target.spm",
-    "vocab.json",
-    "target_vocab.json",
-)
 
 
 def locate(model: str) -> Path:

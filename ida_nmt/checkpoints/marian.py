@@ -1,11 +1,10 @@
 """Hugging Face Marian folders, such as the OPUS-MT models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from torch import Tensor
-
-from ida_nmt.checkpoints.family import Family, Json, NewTokens, Recipe, WeightNames, activation_named, is_tied
+from ida_nmt.checkpoints.bart_like import ALIASES, SHARED, TARGET, common_switches, weight_names
+from ida_nmt.checkpoints.family import PAPER_RECIPE, Family, Json, NewTokens, Tensors, TextSetup, is_tied
 from ida_nmt.checkpoints.vocabulary_files import edit_json, extend_sentencepiece, tokenizer_config
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.text.tokenizers import SentencePieceTokenizer, Tokenizer
@@ -13,81 +12,28 @@ from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.languages import language_of, same_language
 from ida_nmt.workspace.storage import read_json
 
-_SHARED = "model.shared.weight"
-_SOURCE, _TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"
 
-
-def _config(config: Json, tensors: Mapping[str, Tensor]) -> TransformerConfig:
-    width, heads = config["d_model"], config["encoder_attention_heads"]
-    if config["decoder_attention_heads"] != heads:
-        raise IdaError("This model's encoder and decoder differ in their number of heads. Choose another.")
+def _config(config: Json, tensors: Tensors) -> TransformerConfig:
     shared = config.get("share_encoder_decoder_embeddings", True)
-    target_embedding = _SHARED if shared else _TARGET
+    target_embedding = SHARED if shared else TARGET
     return TransformerConfig(
-        source_vocab_size=config["vocab_size"],
+        **common_switches(config),
         target_vocab_size=len(tensors[target_embedding]),
-        width=width,
-        heads=heads,
-        head_width=width // heads,
-        encoder_layers=config["encoder_layers"],
-        decoder_layers=config["decoder_layers"],
-        encoder_ff_width=config["encoder_ffn_dim"],
-        decoder_ff_width=config["decoder_ffn_dim"],
-        activation=activation_named(config.get("activation_function", "gelu")),
-        biases=True,
         pre_norm=False,
-        rms_norm=False,
-        norm_epsilon=1e-5,
-        max_length=config.get("max_position_embeddings", 1024),
-        embedding_scale=width**0.5 if config.get("scale_embedding") else 1.0,
-        query_scale=(width // heads) ** -0.5,
         shared_embeddings=shared,
         tied_output=is_tied(tensors, "lm_head.weight", to=target_embedding),
         output_bias=True,
-        start_id=config["decoder_start_token_id"],
         # The pad row is the decoder's start vector. Left free, it drifts through the tied output layer.
         frozen_id=config["pad_token_id"],
-        dropout=config.get("dropout", 0.1),
-        attention_dropout=config.get("attention_dropout", 0.0),
-        activation_dropout=config.get("activation_dropout", 0.0),
     )
 
 
-def _weight_names(config: TransformerConfig) -> WeightNames:
-    names = {"output_bias": ["final_logits_bias"], "source_embedding": [_SHARED]}
-    if not config.shared_embeddings:
-        names |= {"source_embedding": [_SOURCE], "target_embedding": [_TARGET]}
-    if not config.tied_output:
-        names["output_weight"] = ["lm_head.weight"]
-    encoder = {
-        "self_attention.qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-        "self_attention.out": ["self_attn.out_proj"],
-        "self_attention.norm": ["self_attn_layer_norm"],
-        "feed_forward.up": ["fc1"],
-        "feed_forward.down": ["fc2"],
-        "feed_forward.norm": ["final_layer_norm"],
-    }
-    decoder = encoder | {
-        "cross_attention.q": ["encoder_attn.q_proj"],
-        "cross_attention.kv": ["encoder_attn.k_proj", "encoder_attn.v_proj"],
-        "cross_attention.out": ["encoder_attn.out_proj"],
-        "cross_attention.norm": ["encoder_attn_layer_norm"],
-    }
-    stacks = ("encoder", config.encoder_layers, encoder), ("decoder", config.decoder_layers, decoder)
-    return names | {
-        f"{stack}.layers.{layer}.{ours}.{kind}": [f"model.{stack}.layers.{layer}.{part}.{kind}" for part in parts]
-        for stack, depth, modules in stacks
-        for layer in range(depth)
-        for ours, parts in modules.items()
-        for kind in ("weight", "bias")
-    }
-
-
-def _tokenizer(folder: Path) -> Tokenizer:
+def _tokenizer(setup: TextSetup) -> Tokenizer:
+    folder = setup.folder
     ids = read_json(folder / "vocab.json")
     separate = tokenizer_config(folder).get("separate_vocabs")
     target_ids = read_json(folder / "target_vocab.json") if separate else ids
-    return SentencePieceTokenizer(folder / "source.spm", folder / "target.spm", ids, target_ids)
+    return SentencePieceTokenizer(folder / "source.spm", folder / "target.spm", ids, target_ids, setup.prefix)
 
 
 def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:
@@ -149,13 +95,10 @@ def _prefix(folder: Path, source: str, target: str) -> str:
 
 MARIAN = Family(
     name="marian",
-    # The learning rate, the lack of warm-up and lambda are those of Hasler et al. (2021).
-    recipe=Recipe(
-        lr=2e-5, warmup_share=0.0, decay=False, label_smoothing=0.1, dropout=None, ewc_lambda=1e-5, passes=20
-    ),
+    recipe=PAPER_RECIPE,
     config=_config,
-    weight_names=_weight_names,
-    aliases={_SHARED: [_SOURCE, _TARGET, "lm_head.weight"], _TARGET: ["lm_head.weight"]},
+    weight_names=weight_names,
+    aliases=ALIASES,
     tokenizer=_tokenizer,
     add_tokens=_add_tokens,
     prefix=_prefix,

@@ -3,9 +3,17 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from torch import Tensor
-
-from ida_nmt.checkpoints.family import Family, Json, NewTokens, Recipe, WeightNames, activation_named, is_tied
+from ida_nmt.checkpoints.family import (
+    Family,
+    Json,
+    NewTokens,
+    Recipe,
+    Tensors,
+    TextSetup,
+    WeightNames,
+    activation_named,
+    is_tied,
+)
 from ida_nmt.checkpoints.vocabulary_files import (
     edit_json,
     extend_sentencepiece,
@@ -19,7 +27,7 @@ from ida_nmt.workspace.languages import language_of
 from ida_nmt.workspace.storage import read_json, write_json
 
 
-def _config(config: Json, tensors: Mapping[str, Tensor]) -> TransformerConfig:
+def _config(config: Json, tensors: Tensors) -> TransformerConfig:
     feed_forward = config.get("feed_forward_proj", "relu")
     activation = "gelu_new" if feed_forward == "gated-gelu" else feed_forward.removeprefix("gated-")
     scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
@@ -78,10 +86,11 @@ def _weight_names(config: TransformerConfig) -> WeightNames:
     return names
 
 
-def _tokenizer(folder: Path) -> Tokenizer:
+def _tokenizer(setup: TextSetup) -> Tokenizer:
+    folder = setup.folder
     if (folder / "tokenizer.json").exists():
-        return JsonTokenizer(folder / "tokenizer.json")
-    return SentencePieceTokenizer(folder / "spiece.model", folder / "spiece.model")
+        return JsonTokenizer(folder / "tokenizer.json", setup.prefix)
+    return SentencePieceTokenizer(folder / "spiece.model", folder / "spiece.model", prefix=setup.prefix)
 
 
 def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:

@@ -10,7 +10,6 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from ida_nmt.workspace.errors import IdaError, first_line
-from ida_nmt.workspace.storage import read_json
 
 Weights = Mapping[str, Tensor]
 
@@ -18,7 +17,7 @@ Weights = Mapping[str, Tensor]
 def read_tensors(path: Path) -> dict[str, Tensor]:
     """The tensors may be memory-mapped: copy those that must outlive the file."""
     try:
-        if path.suffix == ".bin":
+        if path.suffix != ".safetensors":
             return dict(torch.load(path, map_location="cpu", weights_only=True))
         return load_file(path)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
@@ -33,14 +32,3 @@ def write_tensors(path: Path, tensors: Weights) -> None:
     except SafetensorError as error:
         raise IdaError(f"Cannot write {path} ({first_line(error)}). Check the free disk space.") from error
     path.chmod(mode)
-
-
-def weight_files(folder: Path) -> list[Path]:
-    """A Hugging Face folder's weights, whole or in shards."""
-    for name in "model.safetensors", "pytorch_model.bin":
-        if (folder / name).is_file():
-            return [folder / name]
-        index = folder / f"{name}.index.json"
-        if index.is_file():
-            return [folder / Path(shard).name for shard in sorted(set(read_json(index)["weight_map"].values()))]
-    raise IdaError(f"{folder} holds no model.safetensors or pytorch_model.bin. Give a complete model folder.")

@@ -34,11 +34,13 @@ def extend_tokenizer_json(path: Path, characters: Sequence[str]) -> int:
     pieces = content["model"]["vocab"]
     # Ids are places in this list, so tokens that are numbered past its end have to take their places first.
     added = {token["id"]: token["content"] for token in content["added_tokens"]}
-    pieces += [[added[id_], 0.0] for id_ in sorted(added) if id_ >= len(pieces)]
-    first = len(pieces)
-    pieces += [[character, _SCORE] for character in characters]
+    new = [*((added[id_], 0.0) for id_ in sorted(added) if id_ >= len(pieces)), *((new, _SCORE) for new in characters)]
+    if isinstance(pieces, dict):  # BPE
+        pieces |= {piece: id_ for id_, (piece, _) in enumerate(new, len(pieces))}
+    else:
+        pieces += new
     write_json(path, content)
-    return first
+    return len(pieces) - len(characters)
 
 
 def extend_sentencepiece(path: Path, characters: Sequence[str]) -> int:

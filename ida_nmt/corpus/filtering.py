@@ -2,29 +2,24 @@
 
 import hashlib
 import json
-import multiprocessing
 import pickle
-import signal
-import sys
 import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from ida_nmt.corpus.mixing import sample
 from ida_nmt.corpus.pairs import Pair
-from ida_nmt.corpus.rules import Judge, Preset, Texts
+from ida_nmt.corpus.rules import Judge, Preset
 from ida_nmt.workspace.languages import Languages
-from ida_nmt.workspace.machine import usable_cores
 from ida_nmt.workspace.progress import Progress
-from ida_nmt.workspace.streams import ahead, fill
+from ida_nmt.workspace.streams import fill
+from ida_nmt.workspace.workers import on_all_cores
 
 _CHUNK_CHARACTERS = 200_000
 _SAMPLE_PAIRS, _LONGEST_IN_SAMPLE = 20_000, 2000
@@ -49,31 +44,8 @@ class _Spool:
         return (list(map(Pair._make, pickle.load(self._file))) for _ in range(self.chunks))
 
 
-_worker_judge: Judge
-
-
-def _start_worker(judge: Judge) -> None:
-    global _worker_judge
-    _worker_judge = judge
-    threadpool_limits(1)  # BLAS threads in every worker would fight over the cores
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports Ctrl-C
-
-
-def _judge_in_worker(texts: Texts) -> list[str | None]:
-    return _worker_judge(texts)
-
-
 def _judged(spool: _Spool, judge: Judge) -> Iterator[tuple[list[Pair], list[str | None]]]:
-    if spool.chunks <= 1:  # not worth starting processes for
-        yield from ((chunk, judge([pair[:2] for pair in chunk])) for chunk in spool)
-        return
-    workers = usable_cores()
-    # Forking shares the LangID model, and works in scripts without a __main__ guard.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    with ProcessPoolExecutor(workers, context, _start_worker, (judge,)) as pool:
-        jobs = ((chunk, pool.submit(_judge_in_worker, [pair[:2] for pair in chunk])) for chunk in spool)
-        for chunk, reasons in ahead(jobs, 2 * workers):
-            yield chunk, reasons.result()
+    return on_all_cores(judge, spool, lambda chunk: [pair[:2] for pair in chunk])
 
 
 def _hash(text: str) -> int:

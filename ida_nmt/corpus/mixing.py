@@ -3,6 +3,7 @@
 import heapq
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -21,12 +22,14 @@ def shuffled_forever(items: Sequence[T], seed: int | str) -> Iterator[T]:
         yield from generator.sample(items, len(items))
 
 
-def mix(domain: Sequence[T], generic: Sequence[T], ratio: float, seed: int) -> Iterator[T]:
-    """`ratio` generic items for each domain item."""
+def mix(domain: Sequence[T], generic: Sequence[T], ratio: float, seed: int, reminders: Sequence[T] = ()) -> Iterator[T]:
+    """`ratio` generic items for each domain item; and as many reminders, if there are any."""
     generic_stream = shuffled_forever(generic, f"generic {seed}")
+    reminder_stream = shuffled_forever(reminders, f"reminders {seed}")
     drawn = 0
     for count, item in enumerate(shuffled_forever(domain, f"domain {seed}"), 1):
         yield item
         while drawn + 1 <= count * ratio:
             yield next(generic_stream)
+            yield from islice(reminder_stream, 1)
             drawn += 1

@@ -5,7 +5,7 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.model import Model
 from ida_nmt.decoding.engine import Decoding
 from ida_nmt.decoding.translator import Translation, Translator
 from ida_nmt.workspace.fingerprint import fingerprint
@@ -13,7 +13,7 @@ from ida_nmt.workspace.storage import read_json, write_json
 
 
 class CachedTranslator:
-    def __init__(self, model: ModelFolder, decoding: Decoding, runs: Path) -> None:
+    def __init__(self, model: Model, decoding: Decoding, runs: Path) -> None:
         self.model, self.decoding, self._folder = model, decoding, runs / "cache"
 
     @cached_property

@@ -1,18 +1,16 @@
 """Search, by CTranslate2: sentences in, hypotheses out."""
 
-import tempfile
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import ctranslate2
-import torch
 
-from ida_nmt.checkpoints.ct2 import export_ct2
-from ida_nmt.checkpoints.folder import ModelFolder
-from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.checkpoints.family import Tensors
+from ida_nmt.checkpoints.model import Model
 from ida_nmt.workspace.errors import UsageError, first_line
+from ida_nmt.workspace.machine import usable_threads
 from ida_nmt.workspace.progress import Progress, log
 from ida_nmt.workspace.streams import ahead, fill
 
@@ -41,6 +39,10 @@ class Decoding:
         return f"{search}|text:{'as-is' if self.pretokenized else 'protected'}"
 
 
+def has_gpu() -> bool:
+    return bool(ctranslate2.get_cuda_device_count())
+
+
 class Hypothesis(NamedTuple):
     text: str
     finished: bool  # or else stopped at the length limit
@@ -49,12 +51,12 @@ class Hypothesis(NamedTuple):
 class Engine:
     """Runs the model's own weights, or `weights` in their place."""
 
-    def __init__(self, model: ModelFolder, decoding: Decoding, weights: Weights | None = None) -> None:
+    def __init__(self, model: Model, decoding: Decoding, weights: Tensors | None = None) -> None:
         self.model, self.decoding = model, decoding
-        tokenizer = model.tokenizer
-        with tempfile.TemporaryDirectory(prefix="ida-nmt-") as folder:
-            special = {"end_id": tokenizer.end_id, "unknown_id": tokenizer.unknown_id}
-            export_ct2(Path(folder), model.config, weights or model.weights(), **special)
+        self.tokenizer = model.tokenizer.pretokenized() if decoding.pretokenized else model.tokenizer
+        self.tokenizer.encode_sources([""])  # fails now if a part of the text pipeline is missing
+        with model.as_ctranslate2(weights) as path:
+            folder = str(path)
             try:
                 self._start(folder, decoding.device)
             except (RuntimeError, ValueError) as error:
@@ -65,7 +67,7 @@ class Engine:
                 self._start(folder, "cpu")
 
     def _start(self, folder: str, device: str) -> None:
-        threads = torch.get_num_threads()
+        threads = usable_threads()
         self._ct2 = ctranslate2.Translator(
             folder,
             device=device,
@@ -74,19 +76,19 @@ class Engine:
             intra_threads=1,
             max_queued_batches=-1,
         )
-        torch.set_num_threads(threads)  # the two share OpenMP, which is now set to one thread
-        self._ct2.translate_batch([[str(self.model.tokenizer.end_id)]], max_decoding_length=1)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(threads)  # the two share OpenMP, which is now set to one thread
+        self._ct2.translate_batch([["</s>"]], max_decoding_length=1)
 
     def search(self, texts: Sequence[str], label: str, beam_size: int) -> dict[str, list[Hypothesis]]:
         """The whole beam of each distinct text, best first."""
-        tokenizer, distinct = self.model.tokenizer, list(dict.fromkeys(texts))
-        sources = tokenizer.encode_sources(distinct, self.model.prefix)
+        tokenizer, distinct = self.tokenizer, list(dict.fromkeys(texts))
+        sources = tokenizer.encode_sources(distinct)
         beams = {}
         with Progress(label, "sentences", len(distinct)) as progress:
             for index, beam in self._decode(sources, beam_size):
-                beams[distinct[index]] = [
-                    Hypothesis(tokenizer.decode(ids), ids[-1:] == [tokenizer.end_id]) for ids in beam
-                ]
+                text = distinct[index]
+                beams[text] = [Hypothesis(tokenizer.decode(ids, text), ids[-1:] == [tokenizer.end_id]) for ids in beam]
                 progress.advance()
         return beams
 
@@ -100,18 +102,18 @@ class Engine:
         # Queued batches cannot be cancelled, so a long queue would hold up Ctrl-C.
         for batch, results in ahead(jobs, 2 * replicas):
             for index, result in zip(batch, results, strict=True):
-                yield index, [list(map(int, tokens)) for tokens in result.result().hypotheses]
+                yield index, [list(map(self.tokenizer.target_id, pieces)) for pieces in result.result().hypotheses]
 
     def _submit(self, sources: list[list[int]], beam_size: int) -> Any:
-        config = self.model.config
+        pieces, forced = self.model.pieces.source, list(self.tokenizer.forced_pieces)
         return self._ct2.translate_batch(
-            [[str(id_) for id_ in source] for source in sources],
+            [[pieces[id_] for id_ in source] for source in sources],
+            [forced] * len(sources) if forced else None,
             beam_size=beam_size,
             num_hypotheses=beam_size,
             max_input_length=0,
-            max_decoding_length=min(3 * max(map(len, sources)) + 16, config.max_length),
-            suppress_sequences=None if config.frozen_id is None else [[str(config.frozen_id)]],
-            disable_unk=True,  # it would leave a hole in a word
+            max_decoding_length=min(3 * max(map(len, sources)) + 16, self.model.limits.max_length),
+            disable_unk=not self.tokenizer.writes_unknown,  # it would leave a hole in a word
             return_end_token=True,
             asynchronous=True,
         )

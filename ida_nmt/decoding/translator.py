@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from ida_nmt.checkpoints.folder import ModelFolder
-from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.checkpoints.family import Tensors
+from ida_nmt.checkpoints.model import Model
 from ida_nmt.corpus.spans import choice_branches, find_spans, is_choice
 from ida_nmt.corpus.words import text_length
 from ida_nmt.decoding.engine import Decoding, Engine, Hypothesis
@@ -60,11 +60,11 @@ def _best(sentence: Protected, beam: Sequence[Hypothesis]) -> Translation | None
 class Translator:
     """Translates with the model's own weights, or with `weights` in their place."""
 
-    def __init__(self, model: ModelFolder, decoding: Decoding, weights: Weights | None = None) -> None:
+    def __init__(self, model: Model, decoding: Decoding, weights: Tensors | None = None) -> None:
         self.model, self.decoding = model, decoding
         self.engine = Engine(model, decoding, weights)
         # Half the model's positions leave room for a translation that is longer than its source.
-        self._most_subwords = min(_MOST_SUBWORDS, model.config.max_length // 2)
+        self._most_subwords = min(model.limits.trained_length or _MOST_SUBWORDS, model.limits.max_length // 2)
 
     def translate(self, lines: Sequence[str], name: str = "input", start: int = 1) -> list[Translation]:
         """One translation for each line. Blank lines stay blank."""
@@ -72,10 +72,10 @@ class Translator:
         if not self.decoding.pretokenized:
             return self._paragraphs(lines, label)
         for number, line in enumerate(lines, start):
-            if (length := self._subwords(line)) > self.model.config.max_length:
+            if (length := self._subwords(line)) > self.model.limits.max_length:
                 raise IdaError(
                     f"{name}, line {number}: {length:,} subwords are more than the model's "
-                    f"{self.model.config.max_length:,}. Split the line, or leave out --pretokenized."
+                    f"{self.model.limits.max_length:,}. Split the line, or leave out --pretokenized."
                 )
         beams = self.engine.search([line for line in lines if line.strip()], label, self.decoding.beam_size)
         return [
@@ -84,7 +84,7 @@ class Translator:
         ]
 
     def _subwords(self, text: str) -> int:
-        return len(self.model.tokenizer.encode_sources([text], self.model.prefix)[0])
+        return len(self.engine.tokenizer.encode_sources([text])[0])
 
     def _fits(self, text: str) -> bool:
         return self._subwords(protect(text, self.model.alphabet).masked) <= self._most_subwords

@@ -2,13 +2,13 @@
 
 import time
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from ida_nmt.corpus.generic_text import require_generic_data
 from ida_nmt.experiments.grid import Grid, Run, Series, axes_of, runs_of
+from ida_nmt.scoring.selection import choose_run, domain_mean, pareto_frontier
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.assessment import Assessment
 from ida_nmt.stages.common import ProjectFile, Result, open_base_model
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
 
 MANIFEST = "sweep.json"
-_DEFAULT_AXES = {"mix_ratio": (0, 0.1, 0.25, 1)}
+_DEFAULT_AXES = {"mix_ratio": (0, 0.1, 0.25, 0.4, 1)}
 _SECONDS_BETWEEN_TRIES = 5
 
 
@@ -58,8 +58,7 @@ def _planned(configuration: Configuration, settings: SweepSettings) -> list[tupl
 
 def _dev_change(scores: Result) -> dict[str, float]:
     changes = {name: score - scores["base"][name] for name, score in scores["adapted"].items()}
-    generic = changes.pop(GENERIC if GENERIC in changes else AGREEMENT)
-    return {"domain": fmean(changes.values()), "generic": generic}
+    return {"domain": domain_mean(changes), "generic": changes[GENERIC if GENERIC in changes else AGREEMENT]}
 
 
 class _Sweep:
@@ -110,8 +109,6 @@ class _Sweep:
             self.assessment.translate(run.name, self.models[run.name])
 
     def summary(self, points: list[Result]) -> Result:
-        from ida_nmt.scoring.selection import choose_run, pareto_frontier
-
         names = list(dict.fromkeys(point["run"] for point in points))
         scores = {name: self.results[name]["dev_bleu"] for name in names}
         dev = {name: _dev_change(scores[name]) for name in names if name in self.models}

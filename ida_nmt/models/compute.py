@@ -1,8 +1,12 @@
-"""How a network does its arithmetic: the precision of matrix products, and dropout."""
+"""How a network does its arithmetic: the precision of matrix products, dropout, and what it keeps for the gradient."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 
 class Compute:
@@ -10,10 +14,23 @@ class Compute:
 
     def __init__(self) -> None:
         self.dtype = torch.float32
+        self.checkpointing = False
         self._bits = np.random.SFC64(0)
 
     def seed(self, *seed: int) -> None:
         self._bits = np.random.SFC64(seed)
+
+    def run(self, layer: Callable[..., Tensor], *inputs: Any) -> Tensor:
+        """With gradient checkpointing, the layer keeps no activations, and is run again for its gradient."""
+        if not self.checkpointing:
+            return layer(*inputs)
+        state = self._bits.state
+
+        def with_the_same_dropout(*inputs: Any) -> Tensor:
+            self._bits.state = state
+            return layer(*inputs)
+
+        return checkpoint(with_the_same_dropout, *inputs, use_reentrant=False, preserve_rng_state=False)
 
     def keep_mask(self, like: Tensor, rate: float) -> Tensor:
         """Zeros with probability `rate`, else ones."""

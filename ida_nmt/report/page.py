@@ -10,10 +10,11 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.model import Model
 from ida_nmt.report import plots, tables
 from ida_nmt.report.plots import Point
 from ida_nmt.scoring.regressions import Change, best_improvements, worst_regressions
+from ida_nmt.scoring.selection import GENERAL, domain_mean
 from ida_nmt.training.store import METRICS_FILE
 from ida_nmt.workspace.project import AGREEMENT, DOMAIN_MEAN, GENERIC
 from ida_nmt.workspace.streams import chunks
@@ -24,22 +25,18 @@ _SENTENCES_A_SET, _LOSS_POINTS = 4, 40
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("ida_nmt.report", "."), autoescape=True)
 
 
-def _curves(model: ModelFolder) -> dict[str, list[tuple[float, float]]]:
+def _curves(model: Model) -> dict[str, list[tuple[float, float]]]:
     events = [json.loads(line) for line in (model.path / METRICS_FILE).read_bytes().splitlines()]
     steps = [event for event in events if event["event"] == "step"]
     checkpoints = [event for event in events if event["event"] == "validation" and event["share"] in (0, 1)]
-    general = (GENERIC, AGREEMENT)
     return {
         "Training loss": [
             (some[-1]["step"], fmean(event["loss"] for event in some))
             for some in chunks(steps, len(steps) // _LOSS_POINTS + 1)
         ],
-        "Dev BLEU, domain mean": [
-            (event["step"], fmean(score for name, score in event["bleu"].items() if name not in general))
-            for event in checkpoints
-        ],
+        "Dev BLEU, domain mean": [(event["step"], domain_mean(event["bleu"])) for event in checkpoints],
         "Dev BLEU, generic": [
-            (event["step"], event["bleu"][name]) for event in checkpoints for name in general if name in event["bleu"]
+            (event["step"], event["bleu"][name]) for event in checkpoints for name in GENERAL if name in event["bleu"]
         ],
     }
 
@@ -47,9 +44,7 @@ def _curves(model: ModelFolder) -> dict[str, list[tuple[float, float]]]:
 class Report:
     """`result` is that of `evaluate` or `sweep`, and `models` are its adapted systems."""
 
-    def __init__(
-        self, result: Json, models: Mapping[str, ModelFolder], changes: Mapping[str, Sequence[Change]]
-    ) -> None:
+    def __init__(self, result: Json, models: Mapping[str, Model], changes: Mapping[str, Sequence[Change]]) -> None:
         self.result, self.models, self.changes = result, models, changes
         self._images: dict[str, list[str]] = {"trade_off": [], "training": []}
 

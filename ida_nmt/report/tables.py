@@ -43,6 +43,13 @@ def adapt_summary(result: Mapping[str, Any]) -> str:
     return f"{table}\n\nSaved {weights} in {result['output']}."
 
 
+def train_summary(result: Mapping[str, Any]) -> str:
+    *others, last = result["averaged"]
+    weights = f"the average of steps {', '.join(map(str, others))} and {last}" if others else f"step {last}"
+    scores = f"Dev perplexity {result['dev_perplexity']:.2f}; dev BLEU, greedy, {result['dev_bleu']:.2f}."
+    return f"{scores}\nSaved {weights} in {result['output']}."
+
+
 def verdict_sentence(result: Mapping[str, Any]) -> str:
     gain = result["change"].get(DOMAIN_MEAN)
     domains = f"Domain BLEU changed by {_with_interval(gain, 'bleu', '+')}. " if gain else ""

@@ -6,10 +6,16 @@ from statistics import fmean
 
 from ida_nmt.workspace.project import AGREEMENT, GENERIC
 
+# The scores that are not a domain's.
+GENERAL = GENERIC, AGREEMENT
 # How far from the base towards a checkpoint to go, tried in this order.
 SHARES = (0.85, 0.7, 0.5, 0.3, 0.15)
 # Agreement with the base falls this far before BLEU against references does; and then this far for each point.
 _HARMLESS_DRIFT, _DRIFT_A_POINT = 30, 6
+
+
+def domain_mean(scores: Mapping[str, float]) -> float:
+    return fmean(score for name, score in scores.items() if name not in GENERAL)
 
 
 def forgetting(name: str, base: float, score: float) -> float:
@@ -28,7 +34,7 @@ class Candidate:
 
     @property
     def domain_bleu(self) -> float:
-        return fmean(score for name, score in self.bleu.items() if name not in (GENERIC, AGREEMENT))
+        return domain_mean(self.bleu)
 
     def worst_drop(self, base: "Candidate") -> float:
         return max(forgetting(name, base.bleu[name], score) for name, score in self.bleu.items())
@@ -47,9 +53,8 @@ def worth_keeping(checkpoints: Sequence[Candidate], base: Candidate) -> list[Can
     return [c for c in checkpoints if c is best_pooled or not any(beats(other, c) for other in checkpoints)]
 
 
-def out_of_patience(checkpoints: Sequence[Candidate], patience: int) -> bool:
-    """Whether the last `patience` checkpoints all failed to beat the best before them."""
-    scores = [checkpoint.pooled_bleu for checkpoint in checkpoints]
+def out_of_patience(scores: Sequence[float], patience: int) -> bool:
+    """Whether the last `patience` scores all failed to beat the best before them."""
     return bool(patience and scores) and len(scores) - 1 - scores.index(max(scores)) >= patience
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, WrapValidator
 
 from ida_nmt.stages.common import DEFAULT_MAX_FORGETTING, GradientSettings, ProjectFile, Result
+from ida_nmt.stages.launch import under_torchrun
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.project import Project
 from ida_nmt.workspace.settings import Location, OneOrMore
@@ -89,6 +90,7 @@ class AdaptSettings(GradientSettings):
         return None if self.max_forgetting == "off" else self.max_forgetting
 
 
+@under_torchrun
 def adapt(project: ProjectFile = None, **options: Any) -> Result:
     """Fine-tunes the model on the domains, with generic data mixed in and EWC, and saves the best result.
 

@@ -18,7 +18,7 @@ from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import AGREEMENT, DOMAIN_MEAN, GENERIC, CorpusEntry, Project
 
 if TYPE_CHECKING:
-    from ida_nmt.checkpoints.folder import ModelFolder
+    from ida_nmt.checkpoints.model import Model
     from ida_nmt.decoding.translator import Translation
     from ida_nmt.scoring.comparison import ScoredSet
 
@@ -84,7 +84,7 @@ class Assessment:
             sources[AGREEMENT] = text_parts(self.project)[2]
         return sources
 
-    def translate(self, system: str, model: "ModelFolder") -> None:
+    def translate(self, system: str, model: "Model") -> None:
         from ida_nmt.decoding.cache import CachedTranslator
 
         translator = CachedTranslator(model, self._decoding, self.project.runs)

@@ -11,13 +11,17 @@ from ida_nmt.workspace.project import Project
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
+    from ida_nmt.checkpoints.model import Model
     from ida_nmt.decoding.engine import Decoding
+    from ida_nmt.models.transformer.network import Transformer
 
 Result = dict[str, Any]
 ProjectFile = str | Path | None
 Device = Annotated[DeviceName, Field(description="auto takes a GPU if there is one.")]
 
 DEFAULT_MAX_FORGETTING = 0.5
+# The folder of `runs` that `train` writes, and that a project without a model uses.
+TRAINED = "base"
 
 
 class GradientSettings(CommandSettings):
@@ -27,6 +31,18 @@ class GradientSettings(CommandSettings):
     precision: PrecisionName = Field(
         "auto", description="Of matrix products; auto takes bf16 where the hardware is fast at it."
     )
+    gradient_checkpointing: bool | None = Field(
+        None, description="Save memory by computing each layer twice. Default: for over 400 million weights."
+    )
+
+    def placed(self, network: "Transformer") -> "Transformer":
+        from ida_nmt.training.hardware import place
+
+        return place(network, self.device, self.precision, self.gradient_checkpointing)
+
+    def decisive(self, *ignored: str) -> dict[str, Any]:
+        """The settings on which the result depends."""
+        return self.model_dump(exclude={"output", "overwrite", "device", "gradient_checkpointing", *ignored})
 
 
 class DecodingSettings(CommandSettings):
@@ -47,17 +63,38 @@ class DecodingSettings(CommandSettings):
         False, description="Give each line to the model's tokenizer as it is: no sentence splitting, no protection."
     )
 
-    def decoding(self) -> "Decoding":
-        from ida_nmt.decoding.engine import Decoding
-        from ida_nmt.training.hardware import choose_device
+    def decoding(self, model: "Model | None" = None) -> "Decoding":
+        """An exported `model` keeps its precision, and is placed without torch."""
+        from ida_nmt.checkpoints.exported import ExportedModel
+        from ida_nmt.decoding.engine import Decoding, has_gpu
 
-        device = choose_device(self.device).type
-        return Decoding(
-            beam_size=self.beam_size, compute_type=self.compute_type, device=device, pretokenized=self.pretokenized
-        )
+        precision: str = self.compute_type
+        if isinstance(model, ExportedModel):
+            device = "cuda" if self.device == "cuda" or (self.device == "auto" and has_gpu()) else "cpu"
+            precision = model.precision if precision == "auto" else precision
+        else:
+            from ida_nmt.training.hardware import choose_device
+
+            device = choose_device(self.device).type
+        return Decoding(beam_size=self.beam_size, compute_type=precision, device=device, pretokenized=self.pretokenized)
+
+
+def supplied_files(project: Project) -> dict[str, Path]:
+    """The parts of the text pipeline that a Sockeye folder lacks, by their names in a model folder."""
+    from ida_nmt.text.moses import CODES_FILES, TRUECASER_FILES
+
+    truecasers = project.truecaser * 2 if len(project.truecaser) == 1 else project.truecaser
+    return dict(zip(CODES_FILES, project.bpe_codes, strict=False)) | dict(
+        zip(TRUECASER_FILES, truecasers, strict=False)
+    )
+
+
+def base_model_name(project: Project) -> str:
+    trained = project.runs / TRAINED
+    return str(trained) if project.model is None and trained.is_dir() else project.required("model")
 
 
 def open_base_model(project: Project) -> "ModelFolder":
     from ida_nmt.checkpoints.folder import ModelFolder
 
-    return ModelFolder(project.required("model"), *project.languages, project.prefix)
+    return ModelFolder(base_model_name(project), *project.languages, project.prefix, supplied=supplied_files(project))

@@ -9,7 +9,7 @@ from ida_nmt.corpus.text_files import read_segments
 from ida_nmt.report.spreadsheet import write_tsv
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.assessment import Assessment, ScoringSettings, read_test_sets
-from ida_nmt.stages.common import ProjectFile, Result, open_base_model
+from ida_nmt.stages.common import ProjectFile, Result, open_base_model, supplied_files
 from ida_nmt.stages.generations import generations
 from ida_nmt.workspace.configuration import Configuration, configure
 from ida_nmt.workspace.errors import IdaError, UsageError, suggest
@@ -19,7 +19,7 @@ from ida_nmt.workspace.settings import Location, OneOrMore
 from ida_nmt.workspace.storage import atomic_folder, exclusive, require_replaceable, write_lines, write_manifest
 
 if TYPE_CHECKING:
-    from ida_nmt.checkpoints.folder import ModelFolder
+    from ida_nmt.checkpoints.model import Model
 
 MANIFEST = "scores.json"
 
@@ -63,18 +63,20 @@ def _score_file(project: Project, settings: EvaluateSettings, file: Path) -> Res
     return compare(scored, project.target_lang, settings.max_forgetting)
 
 
-def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[str, "ModelFolder"]:
+def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[str, "Model"]:
     """The last model is `adapted`, and any before it are `generation-1` and so on."""
-    from ida_nmt.checkpoints.folder import ModelFolder
+    from ida_nmt.checkpoints.exported import open_model
 
     project = configuration.project
-    systems = {"base": open_base_model(project)}
+    systems: dict[str, Model] = {"base": open_base_model(project)}
     first = configuration.table(AdaptSettings).first_folder(project)
     folders = settings.adapted or generations(first, project)
     if not folders:
         log.warning("There is no model in %s that was adapted from this one, so only the base is scored.", first.parent)
     for number, folder in enumerate(folders, 1):
-        model = ModelFolder(str(folder), *project.languages, fallback_prefix=project.prefix)
+        model = open_model(
+            str(folder), *project.languages, fallback_prefix=project.prefix, supplied=supplied_files(project)
+        )
         if systems["base"].weights_fingerprint not in (each["weights"] for each in model.manifest.get("lineage", [])):
             log.warning("%s is not known to descend from %s.", folder, systems["base"].name)
         systems["adapted" if number == len(folders) else f"generation-{number}"] = model

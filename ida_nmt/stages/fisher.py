@@ -10,6 +10,7 @@ from ida_nmt.corpus.mixing import shuffled_forever
 from ida_nmt.stages.common import GradientSettings, ProjectFile, Result, open_base_model
 from ida_nmt.stages.filter import ensure_filtered
 from ida_nmt.stages.generations import next_generation
+from ida_nmt.stages.launch import under_torchrun
 from ida_nmt.stages.replay import Replay
 from ida_nmt.workspace.configuration import Configuration, configure
 from ida_nmt.workspace.errors import UsageError
@@ -43,7 +44,6 @@ def _input_fingerprint(model: "ModelFolder", replay: Replay) -> str:
 def _compute(model: "ModelFolder", replay: Replay, settings: FisherSettings, folder: Path) -> Result:
     from ida_nmt.checkpoints.fisher_file import MANIFEST, write_fisher
     from ida_nmt.training.fisher import estimate_fisher
-    from ida_nmt.training.hardware import place
     from ida_nmt.training.translation import (
         as_the_model_reads,
         encode_pairs,
@@ -57,17 +57,18 @@ def _compute(model: "ModelFolder", replay: Replay, settings: FisherSettings, fol
         wanted = most_pairs_in(settings.steps * settings.batch_tokens)
         texts = as_the_model_reads(replay.sample(wanted, settings.seed), model)
         stream = shuffled_forever(encode_pairs(GENERIC, texts, model, settings.max_subwords), settings.seed)
-        task = translation_task(place(model.network(), settings.device, settings.precision))
+        task = translation_task(settings.placed(model.network()))
         batches = translation_batches(stream, settings.batch_tokens, settings.seed)
         values, raw_mean = estimate_fisher(task, batches, settings.steps)
         details = {
             "raw_mean": raw_mean,
-            "settings": settings.model_dump(exclude={"output", "device"}),
+            "settings": settings.decisive(),
             "inputs": _input_fingerprint(model, replay),
         }
         return write_fisher(folder, values, model, details)
 
 
+@under_torchrun
 def fisher(project: ProjectFile = None, **options: Any) -> Result:
     """Estimates the Fisher information of the model's weights on the generic data, for EWC."""
     configuration, settings = configure(FisherSettings, project, options)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ida_nmt.checkpoints.file_names import MANIFEST, weight_files
 from ida_nmt.workspace.fingerprint import fingerprint_files
 from ida_nmt.workspace.project import Project
 from ida_nmt.workspace.storage import read_manifest
@@ -21,8 +22,8 @@ def next_generation(first: Path, project: Project) -> Path:
 
 def _descends(child: Path, parent: Path) -> bool:
     """A later folder is left over from another model if its parent has been replaced since."""
-    manifest, weights = read_manifest(child / "ida-nmt.json"), parent / "model.safetensors"
-    return bool(manifest and weights.is_file() and manifest["lineage"][-1]["weights"] == fingerprint_files([weights]))
+    lineage = (read_manifest(child / MANIFEST) or {}).get("lineage")
+    return bool(lineage and lineage[-1]["weights"] == fingerprint_files(weight_files(parent)))
 
 
 def generations(first: Path, project: Project | None = None) -> list[Path]:

@@ -42,26 +42,32 @@ def _data_table(header: str, data: DataSets, root: Path, example: str) -> str:
         elif not entries:
             lines.append(f'# {split} = "data/{example}/{split}"')
         else:
-            values = [_toml(each) for each in entries]
-            lines.append(f"{split} = {values[0] if len(values) == 1 else '[' + ', '.join(values) + ']'}")
+            lines.append(f"{split} = {_toml(entries[0] if len(entries) == 1 else entries)}")
     return "\n".join(lines) + "\n"
 
 
 def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, tuple):
         return _toml(",".join(value))
     return tomli_w.dumps({"key": value}).removeprefix("key = ").strip()
 
 
 def _render(project: Project, root: Path) -> str:
-    model = project.required("model")
+    model = project.model
+    if not project.generic.train:  # with that, `train` can make one
+        project.required("model")
     values = {
-        "model": "./" + _relative(Path(model), root) if Path(model).is_relative_to(root) else model,
+        "model": "./" + _relative(Path(model), root) if model and Path(model).is_relative_to(root) else model,
         "source_lang": project.source_lang,
         "target_lang": project.target_lang,
         "prefix": project.prefix,
+        **{
+            key: [_relative(path, root) for path in getattr(project, key)] or None for key in ("bpe_codes", "truecaser")
+        },
         "runs": _relative(project.runs, root) if "runs" in project.model_fields_set else None,
     } | project.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
     sections = [

@@ -54,16 +54,16 @@ class Replay:
 
     def sample(self, size: int, seed: int) -> list[Pair]:
         given = self._filtered.pairs(GENERIC) if self._filtered else ()
-        own = self._translated(self._parts[0]) if self.uses_text else []
+        own = self.translated(self._parts[0]) if self.uses_text else []
         return sample(chain(given, (Pair(line, target) for line, target in own if not target.flags)), size, seed)
 
     def drift_set(self) -> list[Pair]:
         """Lines that are not rehearsed, with the model's own translations as their references."""
-        return [Pair(line, target) for line, target in self._translated(self._parts[1])]
+        return [Pair(line, target) for line, target in self.translated(self._parts[1])]
 
-    def _translated(self, lines: list[str]) -> list[tuple[str, "Translation"]]:
+    def translated(self, lines: list[str], name: str = "the generic text") -> list[tuple[str, "Translation"]]:
         from ida_nmt.decoding.cache import CachedTranslator
         from ida_nmt.decoding.engine import Decoding
 
         translator = CachedTranslator(self._model, Decoding(beam_size=1, device=self._device), self._project.runs)
-        return list(zip(lines, translator.translate(lines, "the generic text"), strict=True))
+        return list(zip(lines, translator.translate(lines, name), strict=True))

@@ -9,9 +9,8 @@ from pydantic import Field
 
 from ida_nmt.corpus.pairs import segment
 from ida_nmt.corpus.text_files import decode_chunks, decode_segments, read_segments
-from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.common import DecodingSettings, ProjectFile
-from ida_nmt.stages.generations import generations
+from ida_nmt.stages.newest import open_newest_model
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.progress import log
@@ -32,7 +31,7 @@ class TranslateSettings(DecodingSettings):
     output: Location | None = Field(None, description="The file to write. Default: standard output.")
 
 
-def _segments(text: Text, encoding: str | None) -> Iterator[str]:
+def segments(text: Text, encoding: str | None) -> Iterator[str]:
     if isinstance(text, Path):
         return read_segments(text, encoding)
     if isinstance(text, BufferedIOBase):
@@ -46,20 +45,15 @@ def translations(text: Text, project: ProjectFile = None, **options: Any) -> Ite
     configuration, settings = configure(TranslateSettings, project, options)
     if isinstance(text, Path) and text.resolve() == settings.output:
         raise UsageError(f"{text} is the input. Choose another --output.")
-    from ida_nmt.checkpoints.folder import ModelFolder
     from ida_nmt.decoding.translator import Translator
 
-    described = configuration.project
-    adapted = generations(configuration.table(AdaptSettings).first_folder(described))
-    name = str(adapted[-1]) if options.get("model") is None and adapted else described.required("model")
-    languages = described.source_lang, described.target_lang
-    model = ModelFolder(name, *languages, options.get("prefix"), fallback_prefix=described.prefix)
-    log.info("Translating %s to %s with %s.", model.source_lang, model.target_lang, name)
-    translator = Translator(model, settings.decoding())
+    described, model = configuration.project, open_newest_model(configuration, options, settings.pretokenized)
+    log.info("Translating %s to %s with %s.", model.source_lang, model.target_lang, model.name)
+    translator = Translator(model, settings.decoding(model))
 
     def translated() -> Iterator["Translation"]:
         origin, start = str(text) if isinstance(text, Path) else "input", 1
-        for block in chunks(_segments(text, described.encoding), settings.block_lines):
+        for block in chunks(segments(text, described.encoding), settings.block_lines):
             for number, line in enumerate(translator.translate(block, origin, start), start):
                 if line.flags:
                     log.warning("%s, line %d: %s.", origin, number, "; ".join(line.flags))

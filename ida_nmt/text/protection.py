@@ -13,12 +13,12 @@ from typing import NamedTuple
 from ida_nmt.corpus.spans import Span, find_spans, tag_partners, tags_survive
 from ida_nmt.text.alphabet import Alphabet
 
-_MASK = re.compile(r"X(\d{1,4})X")
-_SPACED_MASK = re.compile(rf"( ?){_MASK.pattern}( ?)")
+MASK = re.compile(r"X(\d{1,4})X")
+_SPACED_MASK = re.compile(rf"( ?){MASK.pattern}( ?)")
 _OPENS, _CLOSES = "([\"'«“‘’", ".,;:!?)]\"'»”’"
 
 
-def _mask(number: int) -> str:
+def mask(number: int) -> str:
     return f"X{number}X"
 
 
@@ -60,13 +60,13 @@ class Protected:
         """A slot without a number shows its own text."""
         parts = [self.texts[0]]
         for number, slot, text in zip(numbers, self.slots, self.texts[1:], strict=True):
-            parts += [slot.text if number is None else " " * slot.tight_left + _mask(number) + " " * slot.tight_right]
+            parts += [slot.text if number is None else " " * slot.tight_left + mask(number) + " " * slot.tight_right]
             parts.append(text)
         return "".join(parts).strip()
 
     def restore(self, translation: str) -> str | None:
         """None unless each mask came once, and in an order that keeps the tags nested and each %s in its place."""
-        order = [int(number) - 1 for number in _MASK.findall(translation)]
+        order = [int(number) - 1 for number in MASK.findall(translation)]
         if sorted(order) != list(range(len(self.slots))):
             return None
         if any(first > second for first, second in pairwise(i for i in order if self.slots[i].positional)):
@@ -136,7 +136,8 @@ def _slot(text: str, span: Span) -> Slot:
     return Slot(content, span.key, span.positional, left, right)
 
 
-def protect(text: str, alphabet: Alphabet) -> Protected:
+def protect(text: str, alphabet: Alphabet | None) -> Protected:
+    """Without an `alphabet`, every character counts as readable."""
     markup = find_spans(text)
     start, end = _peel(text, markup)
     # The text between the markup is respelled, so the spans are laid out anew on `body`.
@@ -145,10 +146,10 @@ def protect(text: str, alphabet: Alphabet) -> Protected:
     spellings: dict[str, str] = {}
     for span in [*(each for each in markup if start <= each.start < end), None]:
         plain = text[place : span.start if span else end]
-        spellings |= (plainer := alphabet.spellings(plain))
+        spellings |= (plainer := alphabet.spellings(plain) if alphabet else {})
         plain = _replace_all(plain, plainer)
-        done = 0
-        for first, last in sorted([*alphabet.at_risk(plain), *(match.span() for match in _MASK.finditer(plain))]):
+        done, at_risk = 0, alphabet.at_risk(plain) if alphabet else ()
+        for first, last in sorted([*at_risk, *(match.span() for match in MASK.finditer(plain))]):
             if last > done:
                 first, done = max(first, done), last
                 spans.append(Span(len(body) + first, len(body) + last, "literal", plain[first:last]))
@@ -162,7 +163,7 @@ def protect(text: str, alphabet: Alphabet) -> Protected:
     return Protected(text[:start], texts, [_slot(body, run) for run in runs], text[end:], spellings)
 
 
-def protect_pair(source: str, target: str, alphabet: Alphabet) -> tuple[str, str]:
+def protect_pair(source: str, target: str, alphabet: Alphabet | None) -> tuple[str, str]:
     """Both sides as the model is trained on them.
 
     Only spans that both sides have are masked: a mask on one side would teach the model to drop or invent masks.

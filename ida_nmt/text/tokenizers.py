@@ -1,7 +1,7 @@
 """The subword tokenizers of hub models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import sentencepiece
@@ -9,23 +9,39 @@ import tokenizers
 
 
 class Tokenizer(ABC):
-    """Ids end with the end token; sources start with the prefix."""
+    """Ids end with the end token; sources start with the model's prefix."""
 
-    end_id: int
-    unknown_id: int
+    source_ids: Mapping[str, int]
+    target_ids: Mapping[str, int]
+    # What every translation is made to start with.
+    forced_pieces: Sequence[str] = ()
+    writes_unknown = False
+
+    @property
+    def end_id(self) -> int:
+        return self.target_ids["</s>"]
+
+    @property
+    def unknown_id(self) -> int:
+        return self.target_ids["<unk>"]
+
+    def target_id(self, piece: str) -> int:
+        """That of <unk> if there is no such piece."""
+        return self.target_ids.get(piece, self.unknown_id)
+
+    def pretokenized(self) -> "Tokenizer":
+        """The tokenizer for text that has been through the user's own pipeline."""
+        return self
 
     @abstractmethod
-    def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]: ...
+    def encode_sources(self, lines: Sequence[str]) -> list[list[int]]: ...
 
     @abstractmethod
     def encode_targets(self, lines: Sequence[str]) -> list[list[int]]: ...
 
     @abstractmethod
-    def decode(self, ids: Sequence[int]) -> str: ...
-
-    @abstractmethod
-    def target_id(self, piece: str) -> int:
-        """That of <unk> if there is no such piece."""
+    def decode(self, ids: Sequence[int], source: str = "") -> str:
+        """The `source` of a translation may settle what the ids leave open."""
 
     @abstractmethod
     def read_back(self, text: str) -> str:
@@ -39,18 +55,17 @@ class Tokenizer(ABC):
 class JsonTokenizer(Tokenizer):
     """One vocabulary for both languages, from a `tokenizer.json`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, prefix: str = "") -> None:
+        self._prefix = prefix.rstrip() + " " if prefix else ""
         self._tokenizer = tokenizers.Tokenizer.from_file(str(path))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        ids = self._tokenizer.get_vocab()
-        self.end_id, self.unknown_id = ids["</s>"], ids["<unk>"]
+        self.source_ids = self.target_ids = self._tokenizer.get_vocab()
         added = self._tokenizer.get_added_tokens_decoder()
         self._control_ids = {id_ for id_, token in added.items() if token.special}
 
-    def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]:
-        prefix = prefix.rstrip() + " " if prefix else ""
-        return self.encode_targets([prefix + line for line in lines])
+    def encode_sources(self, lines: Sequence[str]) -> list[list[int]]:
+        return self.encode_targets([self._prefix + line for line in lines])
 
     def encode_targets(self, lines: Sequence[str]) -> list[list[int]]:
         # A literal "</s>" in the text must not end the sentence.
@@ -59,12 +74,8 @@ class JsonTokenizer(Tokenizer):
             for encoding in self._tokenizer.encode_batch_fast(list(lines), add_special_tokens=False)
         ]
 
-    def decode(self, ids: Sequence[int]) -> str:
+    def decode(self, ids: Sequence[int], source: str = "") -> str:
         return str(self._tokenizer.decode(list(ids), skip_special_tokens=True)).strip()
-
-    def target_id(self, piece: str) -> int:
-        id_ = self._tokenizer.token_to_id(piece)
-        return self.unknown_id if id_ is None else int(id_)
 
     def read_back(self, text: str) -> str:
         return self.decode(self.encode_targets([text])[0])
@@ -103,26 +114,25 @@ class SentencePieceTokenizer(Tokenizer):
         target_model: Path,
         source_ids: dict[str, int] | None = None,
         target_ids: dict[str, int] | None = None,
+        prefix: str = "",
     ) -> None:
         self._source, self._target = _Pieces(source_model, source_ids), _Pieces(target_model, target_ids)
-        self.end_id, self.unknown_id = self._target.ids["</s>"], self._target.ids["<unk>"]
+        self.source_ids, self.target_ids = self._source.ids, self._target.ids
         self._text = {id_: piece for piece, id_ in self._target.ids.items() if piece not in ("</s>", "<unk>", "<pad>")}
-
-    def encode_sources(self, lines: Sequence[str], prefix: str) -> list[list[int]]:
         prefix = prefix.strip()
         is_token = prefix.startswith(">>") and prefix in self._source.ids
-        return self._source.encode(lines, [prefix] if is_token else self._source.model.encode(prefix, out_type=str))
+        self._prefix = [prefix] if is_token else self._source.model.encode(prefix, out_type=str)
+
+    def encode_sources(self, lines: Sequence[str]) -> list[list[int]]:
+        return self._source.encode(lines, self._prefix)
 
     def encode_targets(self, lines: Sequence[str]) -> list[list[int]]:
         return self._target.encode(lines)
 
-    def decode(self, ids: Sequence[int]) -> str:
+    def decode(self, ids: Sequence[int], source: str = "") -> str:
         pieces = [self._text[id_] for id_ in ids if id_ in self._text]
         # Pieces copied from the source are strangers to the target model, which leaves their space marks in.
         return str(self._target.model.decode_pieces(pieces)).replace("▁", " ").strip() if pieces else ""
-
-    def target_id(self, piece: str) -> int:
-        return self._target.ids.get(piece, self.unknown_id)
 
     def read_back(self, text: str) -> str:
         return "".join(piece for piece, known in self._source.split(text) if known).strip()
@@ -130,3 +140,28 @@ class SentencePieceTokenizer(Tokenizer):
     def unwritable(self, text: str) -> set[str]:
         unknown = {char for piece, known in self._target.split(text) if not known for char in piece.strip()}
         return unknown - self._target.ids.keys()
+
+
+class LanguageCodeTokenizer(Tokenizer):
+    """Opens each side with its language's code, as M2M100 and NLLB expect. `codes` has the ids of all codes."""
+
+    def __init__(self, plain: Tokenizer, codes: Mapping[str, int], source_code: str, target_code: str) -> None:
+        self._plain, self.forced_pieces = plain, [target_code]
+        self.source_ids = self.target_ids = {**plain.source_ids, **codes}
+        self._source_code, self._target_code = codes[source_code], codes[target_code]
+        self._unwritten = {*codes.values(), self.target_id("<s>")}
+
+    def encode_sources(self, lines: Sequence[str]) -> list[list[int]]:
+        return [[self._source_code, *ids] for ids in self._plain.encode_sources(lines)]
+
+    def encode_targets(self, lines: Sequence[str]) -> list[list[int]]:
+        return [[self._target_code, *ids] for ids in self._plain.encode_targets(lines)]
+
+    def decode(self, ids: Sequence[int], source: str = "") -> str:
+        return self._plain.decode([id_ for id_ in ids if id_ not in self._unwritten])
+
+    def read_back(self, text: str) -> str:
+        return self._plain.read_back(text)
+
+    def unwritable(self, text: str) -> set[str]:
+        return self._plain.unwritable(text)

@@ -17,7 +17,7 @@ class Distillation:
     """
 
     def __init__(self, teacher: Transformer, share: float, weight: float, ignored: Sequence[int]) -> None:
-        self._teacher, self._share, self._weight = teacher.eval().requires_grad_(False), share, weight
+        self.teacher, self._share, self._weight = teacher.eval().requires_grad_(False), share, weight
         self._ignored = list(ignored)
         self._output_weight = teacher.output_weight.to(teacher.compute.dtype)
 
@@ -32,10 +32,10 @@ class Distillation:
         references.weights[rows] = self._weight * (1 - self._share)
         if not self._share:
             return references
-        states = self._teacher.final_states([example for example in batch if example.rehearsed])
+        states = self.teacher.final_states([example for example in batch if example.rehearsed])
         logits = (states.to(self._output_weight.dtype) @ self._output_weight.T)[: len(rows)]
-        if self._teacher.output_bias is not None:
-            logits += self._teacher.output_bias
+        if self.teacher.output_bias is not None:
+            logits += self.teacher.output_bias
         logits[:, self._ignored] = -torch.inf
         values, likeliest = logits.topk(min(_LIKELIEST, logits.shape[1] - len(self._ignored)), sorted=False)
         ids = references.ids.repeat(1, 1 + likeliest.shape[1])

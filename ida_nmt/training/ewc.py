@@ -10,12 +10,15 @@ _CPU_SLICE = 2**18
 
 
 class Ewc:
-    """Pulls each weight towards the value that it has now, in proportion to its Fisher information."""
+    """Pulls each weight towards the value that it has now, in proportion to its Fisher information.
 
-    def __init__(self, network: nn.Module, fisher: Weights, strength: float) -> None:
+    A `twin` of the network that never changes saves the memory for those values.
+    """
+
+    def __init__(self, network: nn.Module, fisher: Weights, strength: float, twin: nn.Module | None = None) -> None:
         self.strength = strength
         self._terms = [
-            (weight, weight.detach().clone(), fisher[name].to(weight.device))
+            (weight, twin.get_parameter(name) if twin else weight.detach().clone(), fisher[name].to(weight.device))
             for name, weight in network.named_parameters()
         ]
 

@@ -1,31 +1,37 @@
-"""The gradient of one update, shared by training and Fisher estimation."""
+"""What training and Fisher estimation share: a network, and the loss that it learns from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import torch
 from torch import Tensor, nn
 
-Batch = TypeVar("Batch")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task(Generic[Batch]):
-    """A network and how it learns from a batch."""
+class Task(Generic[Item]):
+    """A batch is a sequence of items. To reach other ranks, the functions must be ones that pickle."""
 
     network: nn.Module
-    summed_loss: Callable[[Batch], Tensor]
-    count: Callable[[Batch], int]
-    seed_dropout: Callable[[int, int], None]
+    summed_loss: Callable[[Sequence[Item]], Tensor]
+    count: Callable[[Sequence[Item]], int]
+    seed_dropout: Callable[..., None]
 
-    def backward(self, batches: Sequence[Batch]) -> tuple[Tensor, int]:
-        """Leaves the gradient of the mean loss over all `batches`; returns that loss and the count."""
-        self.network.zero_grad()
-        count = sum(map(self.count, batches))
-        losses = []
-        for batch in batches:
-            loss = self.summed_loss(batch) / count
-            loss.backward()
-            losses.append(loss.detach())
-        return torch.stack(losses).sum(), count
+
+class Objective(nn.Module, Generic[Item]):
+    """A task as a module, which is what DistributedDataParallel wraps."""
+
+    def __init__(self, task: Task[Item]) -> None:
+        super().__init__()
+        self.network, self._summed_loss = task.network, task.summed_loss
+
+    def forward(self, batch: Sequence[Item]) -> Tensor:
+        return self._summed_loss(batch)
+
+
+def add_gradient(objective: nn.Module, batch: Sequence[Item], count: float) -> Tensor:
+    """Adds the gradient of the batch's summed loss, divided by `count`, to that of the weights; returns that loss."""
+    loss = objective(batch) / count
+    loss.backward()
+    return loss.detach()

@@ -7,6 +7,8 @@ from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.machine import DeviceName, PrecisionName
 from ida_nmt.workspace.progress import log
 
+_LARGE_MODEL = 400_000_000  # weights
+
 
 def choose_device(name: DeviceName) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
@@ -25,8 +27,12 @@ def choose_dtype(name: PrecisionName, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if fast else torch.float32
 
 
-def place(network: Transformer, device: DeviceName, precision: PrecisionName) -> Transformer:
+def place(
+    network: Transformer, device: DeviceName, precision: PrecisionName, checkpointing: bool | None
+) -> Transformer:
     chosen = choose_device(device)
+    large = sum(weight.numel() for weight in network.parameters()) > _LARGE_MODEL
+    network.compute.checkpointing = large if checkpointing is None else checkpointing
     network.compute.dtype = choose_dtype(precision, chosen)
     log.info("Computing on %s in %s.", chosen, str(network.compute.dtype).removeprefix("torch."))
     return network.to(chosen)

@@ -1,7 +1,8 @@
 """The training loop."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any, Generic
@@ -11,7 +12,9 @@ from torch import Tensor
 
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.training.ewc import Ewc
-from ida_nmt.training.gradient import Batch, Task
+from ida_nmt.training.gradient import Item, Task
+from ida_nmt.training.learner import Learner
+from ida_nmt.training.ranks import OnEveryRank
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.machine import reusing_memory
 from ida_nmt.workspace.progress import Progress
@@ -22,9 +25,11 @@ class Schedule:
     steps: int
     checkpoint_interval: int
     lr: float
+    # Given both, the warm-up ends with whichever comes first.
     warmup_share: float = 0.0
-    warmup_steps: int | None = None  # in place of the share
-    decay: bool = False
+    warmup_steps: int | None = None
+    decay: bool = False  # in a straight line, to zero
+    inverse_sqrt: bool = False  # or with the root of the time since the start
     max_seconds: float | None = None
     accumulate: int = 1
     clip_norm: float = 1.0
@@ -37,11 +42,10 @@ class Schedule:
     def rate(self, step: int, seconds: float) -> float:
         """The learning rate of the update that follows `step` others."""
         done = self.share_done(step, seconds)
-        if self.warmup_steps is not None:
-            warm = (step + 1) / (self.warmup_steps + 1)
-        else:
-            warm = (done + 1 / self.steps) / self.warmup_share if self.warmup_share else 1
-        return self.lr * min(warm, 1) * (1 - done if self.decay else 1)
+        by_steps = [] if self.warmup_steps is None else [(step + 1) / (self.warmup_steps + 1)]
+        by_share = [(done + 1 / self.steps) / self.warmup_share] if self.warmup_share else []
+        warm = max(by_steps + by_share, default=1)
+        return self.lr * min(warm, warm**-0.5 if self.inverse_sqrt else 1) * (1 - done if self.decay else 1)
 
 
 @dataclass
@@ -51,21 +55,23 @@ class Counters:
     train_seconds: float = 0.0
 
 
-def _require_finite(value: Tensor, what: str, step: int) -> None:
-    if not value.isfinite():
+def _require_finite(value: float, what: str, step: int) -> None:
+    if not math.isfinite(value):
         raise IdaError(
             f"Training diverged: {what} is not finite at step {step}. Earlier checkpoints are kept. "
-            "Lower --lr or --ewc-lambda, and add --overwrite."
+            "Lower --lr, or any --ewc-lambda, and add --overwrite."
         )
 
 
-class Trainer(Generic[Batch]):
+class Trainer(Generic[Item]):
     """`batches` must be the same endless stream each time, so that a resumed run can skip to its place."""
 
-    def __init__(self, task: Task[Batch], batches: Iterator[Batch], schedule: Schedule, ewc: Ewc | None = None) -> None:
-        self.task, self.batches, self.schedule, self.ewc = task, batches, schedule, ewc
-        self.weights = dict(task.network.named_parameters())
-        self.optimizer = torch.optim.Adam(self.weights.values(), lr=schedule.lr, fused=True)
+    def __init__(
+        self, task: Task[Item], batches: Iterator[Sequence[Item]], schedule: Schedule, ewc: Ewc | None = None
+    ) -> None:
+        self.task, self.batches, self.schedule = task, batches, schedule
+        self._learner = Learner(task, schedule.clip_norm, ewc)
+        self.weights, self.optimizer = self._learner.weights, self._learner.optimizer
         self.counters = Counters()
 
     @property
@@ -74,12 +80,12 @@ class Trainer(Generic[Batch]):
 
     def run(self, on_step: Callable[[dict[str, Any]], None], at_checkpoint: Callable[[], bool]) -> None:
         """Trains until the schedule ends or `at_checkpoint`, which also follows the last step, returns False."""
-        counters = self.counters
-        with Progress("training", "steps", self.schedule.steps, counters.step) as progress:
+        counters, progress = self.counters, Progress("training", "steps", self.schedule.steps, self.counters.step)
+        with OnEveryRank(self._learner) as learners, progress:
             while not self.finished:
                 with reusing_memory():
                     for _ in range(self.schedule.checkpoint_interval):
-                        metrics = self.step()
+                        metrics = self._step(learners)
                         on_step(metrics)
                         speed = counters.target_tokens / counters.train_seconds
                         progress.advance(detail=f"loss {metrics['loss']:.2f}, {speed:,.0f} tokens/s")
@@ -87,32 +93,22 @@ class Trainer(Generic[Batch]):
                             break
                     self.task.network.zero_grad()
                 # No later loss would show it if the last update went wrong.
-                _require_finite(
-                    torch.nn.utils.get_total_norm(self.weights.values()), "the weights' norm", counters.step
-                )
+                norm = torch.nn.utils.get_total_norm([weight.detach() for weight in self.weights.values()])
+                _require_finite(float(norm), "the weights' norm", counters.step)
                 if not at_checkpoint():
                     return
 
-    def step(self) -> dict[str, Any]:
+    def _step(self, learners: OnEveryRank[Learner[Item]]) -> dict[str, Any]:
         started = time.perf_counter()
         counters, schedule = self.counters, self.schedule
-        self.task.network.train()
-        self.task.seed_dropout(schedule.seed, counters.step)
-        loss, count = self.task.backward(list(islice(self.batches, schedule.accumulate)))
-        gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
-        norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
+        batches = list(islice(self.batches, schedule.accumulate))
+        count, rate = sum(map(self.task.count, batches)), schedule.rate(counters.step, counters.train_seconds)
+        loss, norm = learners.call(Learner.update, batches, (schedule.seed, counters.step), rate)
         _require_finite(loss + norm, "the loss or its gradient", counters.step + 1)
-        if norm > schedule.clip_norm:
-            torch.nn.utils.clip_grads_with_norm_(self.weights.values(), schedule.clip_norm, norm, foreach=True)
-        if self.ewc is not None:
-            self.ewc.add_gradient()
-        rate = schedule.rate(counters.step, counters.train_seconds)
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.optimizer.step()
         counters.step += 1
         counters.target_tokens += count
         counters.train_seconds += time.perf_counter() - started
-        return asdict(counters) | {"loss": float(loss), "gradient_norm": float(norm), "lr": rate}
+        return asdict(counters) | {"loss": loss, "gradient_norm": norm, "lr": rate}
 
     def state_tensors(self) -> dict[str, Tensor]:
         """With `counters`, all that an exact resume needs."""

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
+from torch import Tensor
 
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.corpus.pairs import Pair
@@ -37,15 +39,17 @@ def most_pairs_in(tokens: int) -> int:
     return max(1000, tokens // 5)
 
 
+def _summed_loss(
+    network: Transformer, smoothing: float, distillation: Distillation | None, batch: Sequence[Example]
+) -> Tensor:
+    return network(batch, smoothing, distillation and distillation.targets(batch))
+
+
 def translation_task(
     network: Transformer, label_smoothing: float = 0.0, distillation: Distillation | None = None
-) -> Task[list[Example]]:
-    return Task(
-        network=network,
-        summed_loss=lambda batch: network(batch, label_smoothing, distillation and distillation.targets(batch)),
-        count=target_tokens,
-        seed_dropout=network.compute.seed,
-    )
+) -> Task[Example]:
+    loss = partial(_summed_loss, network, label_smoothing, distillation)
+    return Task(network=network, summed_loss=loss, count=target_tokens, seed_dropout=network.compute.seed)
 
 
 def translation_batches(examples: Iterable[Example], tokens: int, seed: int) -> Iterator[list[Example]]:
@@ -82,11 +86,11 @@ def missing_characters(texts: Iterable[Texts], model: ModelFolder) -> dict[str, 
 def encode_pairs(name: str, texts: Sequence[Texts], model: ModelFolder, max_subwords: int) -> list[Example]:
     """Leaves out pairs that are too long, and those that would teach the model to write <unk> or a wrong number."""
     tokenizer = model.tokenizer
-    overhead = len(tokenizer.encode_sources([""], model.prefix)[0])  # the prefix and the end token
+    overhead = len(tokenizer.encode_sources([""])[0])  # the prefix and the end token
     limit = min(max_subwords, model.config.max_length - overhead)
     examples, dropped = [], Counter[str]()
     for chunk in chunks(texts, _ENCODING_CHUNK):
-        sources = tokenizer.encode_sources([source for source, _ in chunk], model.prefix)
+        sources = tokenizer.encode_sources([source for source, _ in chunk])
         targets = tokenizer.encode_targets([target for _, target in chunk])
         for (_, text), source, target in zip(chunk, sources, targets, strict=True):
             if max(len(source) - overhead, len(target) - 1) > limit:

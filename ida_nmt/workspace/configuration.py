@@ -65,17 +65,18 @@ def laid_over(project: Project, options: Mapping[str, Any]) -> Project:
     return project
 
 
-def configure(kind: type[S], file: str | Path | None, options: Mapping[str, Any]) -> tuple[Configuration, S]:
+def overlaid(stored: Configuration, settings: S, options: Mapping[str, Any]) -> tuple[Configuration, S]:
     """`options` are project keys and the command's settings; those that are None count as not given."""
     options = {key: value for key, value in options.items() if value is not None}
-    project_keys = {*Project.model_fields, "generic_text"}
-    known = project_keys | kind.model_fields.keys()
-    for key in options.keys() - known:
-        raise UsageError(f"Unknown option '{key}'. {suggest(key, known)}")
-    if file is None and not Path(PROJECT_FILE).exists():
-        stored = Configuration(Project(), {})
-    else:
-        stored = _read(Path(file or PROJECT_FILE))
+    project_keys, own_keys = {*Project.model_fields, "generic_text"}, type(settings).model_fields.keys()
+    for key in options.keys() - project_keys - own_keys:
+        raise UsageError(f"Unknown option '{key}'. {suggest(key, project_keys | own_keys)}")
     project = laid_over(stored.project, {key: options[key] for key in options.keys() & project_keys})
-    settings = stored.table(kind).overridden({key: options[key] for key in options.keys() & kind.model_fields.keys()})
+    settings = settings.overridden({key: options[key] for key in options.keys() & own_keys})
     return Configuration(project, stored.tables), settings
+
+
+def configure(kind: type[S], file: str | Path | None, options: Mapping[str, Any]) -> tuple[Configuration, S]:
+    has_file = file is not None or Path(PROJECT_FILE).exists()
+    stored = _read(Path(file or PROJECT_FILE)) if has_file else Configuration(Project(), {})
+    return overlaid(stored, stored.table(kind), options)

@@ -21,6 +21,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def usable_threads() -> int:
+    """As many as torch is set to use; where it is not loaded, as many as it would be."""
+    if torch := sys.modules.get("torch"):
+        return int(torch.get_num_threads())
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdigit() and int(limit) else usable_cores()
+
+
 @contextmanager
 def reusing_memory() -> Iterator[None]:
     """Makes malloc keep freed blocks until the end of the block.

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from ida_nmt.workspace.errors import UsageError, suggest
 from ida_nmt.workspace.languages import language_of
-from ida_nmt.workspace.settings import Location, Settings, as_list, from_root
+from ida_nmt.workspace.settings import Location, OneOrMore, Settings, as_list, from_root
 
 GENERIC = "generic"
 DOMAIN_MEAN = "domain_mean"
@@ -130,6 +130,7 @@ def _folder_or_hub_name(value: Any, info: ValidationInfo) -> Any:
 
 Data = Annotated[DataSets, BeforeValidator(_bare_corpus)]
 Language = Annotated[str, AfterValidator(_check_language)]
+OneOrTwo = Annotated[tuple[Location, ...], OneOrMore, Field(max_length=2)]
 ModelName = Annotated[str, BeforeValidator(_folder_or_hub_name)]
 
 
@@ -139,6 +140,12 @@ class Project(ReadOptions):
     target_lang: Language | None = Field(default=None, description="The language to translate into, such as fr.")
     prefix: str | None = Field(
         default=None, description="The task prefix or language token. Default: worked out from the model."
+    )
+    bpe_codes: OneOrTwo = Field(
+        default=(), description="The BPE codes of a Sockeye model. Repeat if the target has its own."
+    )
+    truecaser: OneOrTwo = Field(
+        default=(), description="The truecaser of a Sockeye model. Repeat if the target has its own."
     )
     runs: Location = Field(default=Path("runs"), validate_default=True, description="The folder for results.")
     generic: Annotated[GenericData, BeforeValidator(_bare_corpus)] = GenericData()

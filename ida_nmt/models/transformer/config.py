@@ -1,9 +1,11 @@
 """The switches by which the model families differ."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 Activation = Literal["relu", "swish", "gelu", "gelu_tanh"]
+# Stored results hold fingerprints of configs. These switches enter one only where they are not at their default.
+_LISTED_IF_USED = ("attention_biases", "fairseq_positions", "trained_length", "forced_tokens")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,7 @@ class TransformerConfig:
     activation: Activation
     gated: bool = False
     biases: bool
+    attention_biases: bool = True  # where there are biases at all
     pre_norm: bool
     rms_norm: bool
     norm_epsilon: float
@@ -28,7 +31,9 @@ class TransformerConfig:
     # Relative positions add a learned bias to attention; absolute ones add sinusoids to the embeddings.
     relative_buckets: int = 0
     relative_max_distance: int = 0
+    fairseq_positions: bool = False
     max_length: int
+    trained_length: int | None = None  # the longest source in training, if that is known
 
     embedding_scale: float = 1.0
     query_scale: float = 1.0
@@ -40,8 +45,14 @@ class TransformerConfig:
     start_id: int
     # A target id that is never predicted and whose embedding never moves.
     frozen_id: int | None = None
+    # This many tokens open each target, such as a language code. The decoder is given them, so they carry no loss.
+    forced_tokens: int = 0
 
     dropout: float
     attention_dropout: float
     activation_dropout: float
     final_dropout: float = 0.0
+
+    def switches(self) -> dict[str, Any]:
+        values = asdict(self).items()
+        return {key: value for key, value in values if key not in _LISTED_IF_USED or value != getattr(type(self), key)}

@@ -97,6 +97,9 @@ class Attention(Sublayer):
         self.inner = config.heads * config.head_width
         self.out = self.linear(self.inner, config.width)
 
+    def linear(self, inputs: int, outputs: int) -> Linear:
+        return Linear(inputs, outputs, self.config.biases and self.config.attention_biases, self.compute)
+
     def split(self, x: Tensor, side: Packed, parts: int) -> tuple[Tensor, ...]:
         """Projections, each as [heads, sentences, longest, head width]."""
         # These shapes change with every batch, and on a CPU each new bf16 shape compiles and caches a kernel.

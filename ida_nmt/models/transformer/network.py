@@ -55,7 +55,7 @@ class Stack(nn.Module):
         self.norm = make_norm(config) if config.pre_norm else nn.Identity()
         relative = config.relative_buckets
         self.relative_bias = nn.Parameter(torch.empty(relative, config.heads)) if relative else None
-        positions = None if relative else sinusoids(config.max_length, config.width)
+        positions = None if relative else sinusoids(config)
         self.register_buffer("positions", positions, persistent=False)
 
     def forward(self, embedded: Tensor, side: Packed, memory: Memory | None = None) -> Tensor:
@@ -65,7 +65,7 @@ class Stack(nn.Module):
         x = self.compute.dropout(x, self.config.dropout * self.training)
         bias = self._attention_bias(side)
         for layer in self.layers:
-            x = layer(x, side, bias, memory)
+            x = self.compute.run(layer, x, side, bias, memory)
         return self.compute.dropout(self.norm(x), self.config.final_dropout * self.training)
 
     def _attention_bias(self, side: Packed) -> Tensor:
@@ -86,7 +86,7 @@ class Stack(nn.Module):
 
 
 class Transformer(nn.Module):
-    """Built with unset weights, for a checkpoint to fill."""
+    """Built with unset weights, for a checkpoint or `initialize` to fill."""
 
     output_bias: Tensor | None
 
@@ -105,10 +105,24 @@ class Transformer(nn.Module):
         self.encoder = Stack(config, self.compute, decoder=False)
         self.decoder = Stack(config, self.compute, decoder=True)
 
+    @torch.no_grad()
+    def initialize(self, seed: int) -> None:
+        generator = torch.Generator().manual_seed(seed)
+        for name, weight in self.named_parameters():
+            if name.endswith(".bias"):
+                weight.zero_()
+            elif "." not in name:  # a table of tokens; scaled by the root of the width, its rows have unit variance
+                weight.normal_(std=self.config.width**-0.5, generator=generator)
+            elif weight.dim() == 2:
+                nn.init.xavier_uniform_(weight, generator=generator)
+
     def forward(self, batch: Sequence[Example], label_smoothing: float = 0.0, targets: Targets | None = None) -> Tensor:
         """The loss, summed over the target tokens; against `targets`, if they are to replace the references."""
         states = self.final_states(batch).to(self.compute.dtype)
         targets = targets or Targets.of([example.target for example in batch], states.device)
+        if self.config.forced_tokens:
+            places = np.concatenate([np.arange(len(example.target)) for example in batch])
+            targets.weights[torch.from_numpy(places < self.config.forced_tokens)] = 0
         output_layer = self.output_weight, self.output_bias
         return OutputLoss.apply(states, *output_layer, targets, label_smoothing, self.config.frozen_id)
 

@@ -5,11 +5,15 @@ import math
 import torch
 from torch import Tensor
 
+from ida_nmt.models.transformer.config import TransformerConfig
 
-def sinusoids(length: int, width: int) -> Tensor:
-    """[length, width]: all the sines, then all the cosines."""
-    rates = 10000 ** -(torch.arange(0, width, 2, dtype=torch.float64) / width)
-    angles = torch.arange(length, dtype=torch.float64)[:, None] * rates
+
+def sinusoids(config: TransformerConfig) -> Tensor:
+    """[max length, width]: all the sines, then all the cosines."""
+    # fairseq counts positions from 2, and its slowest rate is exactly 1/10000.
+    first, span = (2, config.width - 2) if config.fairseq_positions else (0, config.width)
+    rates = 10000 ** -(torch.arange(0, config.width, 2, dtype=torch.float64) / span)
+    angles = torch.arange(first, first + config.max_length, dtype=torch.float64)[:, None] * rates
     return torch.cat([angles.sin(), angles.cos()], 1).float()
 
 

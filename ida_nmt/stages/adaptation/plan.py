@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ida_nmt.checkpoints.family import Recipe
+from ida_nmt.checkpoints.fisher_file import CARRIED, read_fisher_manifest
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.growth import GrownModel
 from ida_nmt.corpus.mixing import mix, sample
+from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.typography import Typography
 from ida_nmt.models.transformer.network import Example, Transformer
 from ida_nmt.stages.adapt import AdaptSettings
+from ida_nmt.stages.adaptation.reminders import WordCounts, count_words, reminder_sources
 from ida_nmt.stages.filter import Filtered
 from ida_nmt.stages.replay import Replay
 from ida_nmt.training.distillation import Distillation
@@ -34,6 +37,8 @@ _MOST_TOKENS = {"cpu": 800_000, "cuda": 40_000_000}
 # validation and a few interpolations on top, keeps validation under a quarter of the run.
 _TRAINED_PER_VALIDATED_TOKEN = 2.5
 _MOST_CHECKPOINTS = 20
+_REMINDER_PASSES = 2  # over the domain data, before a reminder repeats
+_MOST_REMINDERS = {"cpu": 2_000, "cuda": 50_000}
 
 
 def with_family_defaults(settings: AdaptSettings, recipe: Recipe) -> AdaptSettings:
@@ -47,12 +52,14 @@ class Plan:
     model: ModelFolder  # the base, with any characters that the targets need
     domain: list[Example]
     generic: list[Example]
+    reminders: list[Example]
+    word_counts: list[WordCounts]  # of the earlier domains and of these
     steps: int
     pairs: dict[str, int]  # how many are trained on, by corpus
 
     def batches(self) -> Iterator[list[Example]]:
         settings = self.settings
-        stream = mix(self.domain, self.generic, settings.mix_ratio, settings.seed)
+        stream = mix(self.domain, self.generic, settings.mix_ratio, settings.seed, self.reminders)
         return translation_batches(stream, settings.batch_tokens, settings.seed)
 
     def distillation(self, student: Transformer) -> Distillation | None:
@@ -77,7 +84,7 @@ class Plan:
             checkpoint_interval=settings.checkpoint_interval or math.ceil(self.steps / checkpoints),
             lr=settings.lr,
             warmup_steps=settings.warmup_steps,
-            warmup_share=self.model.family.recipe.warmup_share,
+            warmup_share=self.model.family.recipe.warmup_share if settings.warmup_steps is None else 0,
             decay=bool(settings.decay),
             max_seconds=settings.max_minutes and 60 * settings.max_minutes,
             accumulate=settings.accumulate,
@@ -125,6 +132,20 @@ def _able_to_write(model: ModelFolder, texts: dict[str, list[Texts]], folder: Pa
     return GrownModel(model, missing, folder)
 
 
+def _reminders(
+    settings: AdaptSettings, base: ModelFolder, replay: Replay, texts: dict[str, list[Texts]], most: int
+) -> tuple[list[Texts], list[WordCounts]]:
+    """Of the base's earlier domains; and their word counts, with those of the new ones added."""
+    earlier = (read_fisher_manifest(base.path / CARRIED, base) or {}).get("word_counts", [])
+    sources = {name: [source for source, _ in some] for name, some in texts.items()}
+    generic = sources.pop(GENERIC, [])
+    size = min(most, math.ceil(_REMINDER_PASSES * settings.mix_ratio * sum(map(len, sources.values()))))
+    made_up = reminder_sources(earlier, generic, base, size, settings.seed)
+    translated = replay.translated(made_up, "reminders of earlier domains") if made_up else []
+    reminders = as_the_model_reads((Pair(*pair) for pair in translated if not pair[1].flags), base)
+    return reminders, earlier + [count_words(some, base) for some in sources.values()]
+
+
 def make_plan(
     settings: AdaptSettings, base: ModelFolder, data: TrainingData, typography: Typography, device: str, work: Path
 ) -> Plan:
@@ -137,10 +158,14 @@ def make_plan(
     pairs = {name: len(some) for name, some in examples.items()}
     generic = [example._replace(rehearsed=True) for example in examples.pop(GENERIC, [])]
     domain = [example for some in examples.values() for example in some]
+    made_up, word_counts = _reminders(settings, base, data.replay, texts, _MOST_REMINDERS[device])
+    encoded = encode_pairs("reminders", made_up, model, settings.max_subwords) if made_up else []
+    reminders = [example._replace(rehearsed=True) for example in encoded]
 
-    tokens_a_pass = target_tokens(domain) + ratio * len(domain) * target_tokens(generic) / max(len(generic), 1)
+    rehearsed_length = sum(target_tokens(some) / len(some) for some in (generic, reminders) if some)
+    tokens_a_pass = target_tokens(domain) + ratio * len(domain) * rehearsed_length
     steps = settings.max_steps or min(math.ceil(recipe.passes * tokens_a_pass / step_tokens), most_steps)
     passes = steps * step_tokens / tokens_a_pass
     repeats = f", and each generic pair {passes * ratio * len(domain) / len(generic):.1f} times" if generic else ""
     log.info("Up to %s steps: each domain pair is seen %.1f times%s.", f"{steps:,}", passes, repeats)
-    return Plan(settings, model, domain, generic, steps, pairs)
+    return Plan(settings, model, domain, generic, reminders, word_counts, steps, pairs)

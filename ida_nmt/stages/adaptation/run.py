@@ -1,13 +1,12 @@
 """One `adapt` run: check what is on disk, train, choose, save."""
 
-import shutil
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+
+from torch import Tensor
 
 from ida_nmt.checkpoints.fisher_file import read_fisher
-from ida_nmt.checkpoints.folder import MANIFEST
 from ida_nmt.checkpoints.growth import GrownModel
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.corpus.generic_text import has_generic_text, require_generic_data
@@ -21,30 +20,16 @@ from ida_nmt.stages.filter import ensure_filtered
 from ida_nmt.stages.fisher import ensure_fisher
 from ida_nmt.stages.generations import next_generation
 from ida_nmt.stages.replay import Replay
+from ida_nmt.stages.resuming import ResumableRun
 from ida_nmt.training.ewc import Ewc
-from ida_nmt.training.hardware import choose_device, place
+from ida_nmt.training.hardware import choose_device
 from ida_nmt.training.loop import Trainer
-from ida_nmt.training.store import METRICS_FILE, RUN_FILE, RunStore
 from ida_nmt.training.translation import translation_task
 from ida_nmt.workspace.configuration import Configuration
-from ida_nmt.workspace.errors import NothingBetterError, OtherInputsError, UsageError
+from ida_nmt.workspace.errors import NothingBetterError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import AGREEMENT, GENERIC
-from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable
-
-Inputs = dict[str, Any]
-
-
-def _changes(before: Inputs, now: Inputs) -> str:
-    """Names what differs; empty if nothing does."""
-    return ", ".join(
-        f"--{key.replace('_', '-')} was {'not set' if before.get(key) is None else before[key]}"
-        if key in AdaptSettings.model_fields
-        else f"the {key.replace('_', ' ')} differs"
-        for key, value in now.items()
-        if before.get(key) != value
-    )
 
 
 class Adaptation:
@@ -61,88 +46,63 @@ class Adaptation:
         self.output = settings.output or next_generation(settings.first_folder(self.project), self.project)
         if self.model.path.resolve().is_relative_to(self.output):
             raise UsageError(f"{self.output} holds the model to adapt. Choose another --output.")
-        self.work_folder = self.output.with_name(f"{self.output.name}.partial")
+        self.resumable = ResumableRun(self.output, overwrite=settings.overwrite, flags=AdaptSettings.model_fields)
         self.validation_seconds = 0.0
 
     def run(self) -> Result:
         settings = self.settings
-        require_replaceable(self.output, MANIFEST)
-        require_replaceable(self.work_folder, RUN_FILE)
-        with exclusive(self.output):
-            self.store = RunStore(self.work_folder)
+        with self.resumable.claimed() as self.store:
             filtered = ensure_filtered(self.configuration)
             replay = Replay(self.configuration.project, self.model, filtered, self.device)
             sets = dev_sets(self.project, settings.dev_lines)
             if GENERIC not in sets and replay.uses_text and has_generic_text(self.project):
                 sets = {AGREEMENT: replay.drift_set()} | sets
             domain_data = {name: filtered.fingerprint(name) for name in self.domains}
-            ignored = {"only", "output", "overwrite", "device", "fisher", "max_forgetting"}
-            inputs = settings.model_dump(exclude=ignored) | {
+            budget = {"max_forgetting": settings.max_forgetting}  # it decides the choice, not the training
+            inputs = settings.decisive("only", "fisher", *budget) | {
                 "base_model": self.model.fingerprint,
                 "training_data": fingerprint(domain_data, settings.mix_ratio and replay.fingerprint),
                 "dev_data": fingerprint({name: [pair[:2] for pair in pairs] for name, pairs in sets.items()}),
             }
-            self._refuse_to_clobber(inputs)  # before any time goes into Fisher information
+            self.resumable.check(inputs, budget)  # before any time goes into Fisher information
             fisher = None
             if settings.ewc_lambda:
                 fisher = ensure_fisher(self.configuration, self.model, replay, settings.fisher, settings.device)
                 inputs["fisher_information"] = fisher[1]["checksum"]
-            if finished := self._refuse_to_clobber(inputs):
-                log.info("%s was made from the same inputs already; nothing to do.", self.output)
-                return {"output": str(self.output), **finished["result"]}
+            if finished := self.resumable.finished(inputs, budget):
+                return finished
 
             started = time.perf_counter()
             self.validation = Validation(self.model, sets, self.device, self.project.runs)
             self.validation_seconds += time.perf_counter() - started
-            self._begin(inputs)
+            if not self.resumable.begin(inputs):
+                self.store.log("validation", asdict(self.validation.base))
+            self.checkpoints = [Candidate(**checkpoint) for checkpoint in self.store.record["checkpoints"]]
             typography = self.validation.base_typography()
             data = TrainingData(self.domains, filtered, replay)
-            plan = make_plan(settings, self.model, data, typography, self.device, self.work_folder)
+            plan = make_plan(settings, self.model, data, typography, self.device, self.store.folder)
             self.model = self.validation.model = plan.model  # from here on, with the grown vocabulary
             importance = fisher and self._importance(*fisher)
             self._train(plan, importance)
             funnel = {
                 name: filtered.manifest["counts"].get(name, {}) | {"trained": plan.pairs[name]} for name in plan.pairs
             }
-            return self._conclude(plan, importance, {"data": funnel, "inputs": inputs})
+            return self._conclude(plan, importance, {"data": funnel, "inputs": inputs | budget})
 
-    def _refuse_to_clobber(self, inputs: Inputs) -> Result | None:
-        """Returns the manifest of a finished model with these inputs, if there is one."""
-        if self.settings.overwrite:
-            return None
-        ways_on = "choose another --output, or replace it with --overwrite."
-        if finished := read_manifest(self.output / MANIFEST):
-            if changes := _changes(finished["inputs"], inputs | {"max_forgetting": self.settings.max_forgetting}):
-                raise OtherInputsError(f"{self.output} holds a model from other inputs ({changes}): {ways_on}")
-            return finished
-        record = self.store.record
-        if record.get("checkpoints") and not record["ended"] and (changes := _changes(record["inputs"], inputs)):
-            raise OtherInputsError(
-                f"{self.work_folder} holds an interrupted run with other inputs ({changes}): "
-                f"restore them to resume it, {ways_on}"
-            )
-        return None
-
-    def _begin(self, inputs: Inputs) -> None:
-        record = self.store.record
-        resume = record.get("inputs") == inputs and bool(record["checkpoints"])
-        self.store.begin(inputs, resume=resume)
-        if resume:
-            log.info("Resuming from step %d.", record["counters"]["step"])
-        else:
-            self.store.log("validation", asdict(self.validation.base))
-        self.checkpoints = [Candidate(**checkpoint) for checkpoint in record["checkpoints"]]
-
-    def _importance(self, folder: Path, manifest: Result) -> Weights:
+    def _importance(self, folder: Path, manifest: Result) -> dict[str, Tensor]:
         fisher = read_fisher(folder, manifest)
         return self.model.padded(fisher) if isinstance(self.model, GrownModel) else fisher
 
-    def _train(self, plan: Plan, importance: Weights | None) -> None:
+    def _train(self, plan: Plan, importance: dict[str, Tensor] | None) -> None:
         settings, store = self.settings, self.store
-        network = place(self.model.network(dropout=settings.dropout), settings.device, settings.precision)
+        network = settings.placed(self.model.network(dropout=settings.dropout))
+        distillation = plan.distillation(network)
+        if importance and network.compute.checkpointing:  # memory is short, and F needs few digits
+            importance.update((name, values.bfloat16()) for name, values in importance.items())
         # The anchor is taken here, before a resumed run replaces the base's weights.
-        ewc = Ewc(network, importance, settings.ewc_lambda or 0) if importance else None
-        task = translation_task(network, settings.label_smoothing or 0, plan.distillation(network))
+        teacher = distillation.teacher if distillation else None
+        ewc = Ewc(network, importance, settings.ewc_lambda or 0, teacher) if importance else None
+        task = translation_task(network, settings.label_smoothing or 0, distillation)
         trainer = Trainer(task, plan.batches(), plan.schedule(self.validation.tokens), ewc)
         store.restore(trainer)
 
@@ -163,7 +123,7 @@ class Adaptation:
 
     def _reason_to_stop(self) -> str | None:
         settings, base = self.settings, self.validation.base
-        if out_of_patience(self.checkpoints, settings.patience):
+        if out_of_patience([each.pooled_bleu for each in self.checkpoints], settings.patience):
             return f"no gain in {settings.patience} checkpoints"
         budget = settings.budget if settings.stop_on_forgetting else None
         if budget is not None and any(each.worst_drop(base) > budget for each in self.checkpoints):
@@ -204,12 +164,9 @@ class Adaptation:
             )
         if chosen.domain_bleu <= base.domain_bleu:
             log.warning("The best checkpoint is no better than the base on the domains' dev sets.")
-        inputs = details["inputs"] | {"max_forgetting": self.settings.max_forgetting}
-        details = details | {"domains": self.domains, "inputs": inputs, "result": result}
-        with atomic_folder(self.output) as draft:
+        details = details | {"domains": self.domains, "result": result}
+        with self.resumable.publishing() as draft:
             self.model.save(draft, self._weights(chosen.step, chosen.share), details)
-            shutil.copyfile(self.store.metrics, draft / METRICS_FILE)
             if importance and self.settings.carry_fisher:
                 carry_fisher(draft, plan, importance)
-        shutil.rmtree(self.work_folder)
         return {"output": str(self.output), **result}

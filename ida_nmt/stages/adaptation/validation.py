@@ -13,10 +13,10 @@ from ida_nmt.decoding.cache import CachedTranslator
 from ida_nmt.decoding.engine import Decoding
 from ida_nmt.decoding.translator import Translation, Translator
 from ida_nmt.scoring.metrics import Statistics, bleu
-from ida_nmt.scoring.selection import Candidate, forgetting
+from ida_nmt.scoring.selection import GENERAL, Candidate, forgetting
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.progress import log
-from ida_nmt.workspace.project import AGREEMENT, GENERIC, Project
+from ida_nmt.workspace.project import GENERIC, Project
 
 # The budget turns on a few tenths of generic BLEU, so that score gets more lines than a domain's.
 _GENERIC_LINES_FACTOR = 3
@@ -47,7 +47,7 @@ class Validation:
 
     def base_typography(self) -> Typography:
         """How the base writes general text."""
-        general = self.sets.keys() & {GENERIC, AGREEMENT}
+        general = self.sets.keys() & GENERAL
         return Typography(line for name in general for line in self._translations(self._base_translator, name))
 
     def of_checkpoint(self, weights: Weights, step: int) -> Candidate:
@@ -74,7 +74,7 @@ class Validation:
 
     def _candidate(self, step: int, share: float, statistics: dict[str, Statistics]) -> Candidate:
         scores = {name: self._metric.score(summed) for name, summed in statistics.items()}
-        first, *others = (summed for name, summed in statistics.items() if name not in (GENERIC, AGREEMENT))
+        first, *others = (summed for name, summed in statistics.items() if name not in GENERAL)
         label = "base" if not step else f"step {step}" + (f" x {share:g}" if share < 1 else "")
         log.info("%s: dev BLEU %s", label, ", ".join(f"{name} {score:.2f}" for name, score in scores.items()))
         return Candidate(step, share, scores, self._metric.score(sum(others, first)))

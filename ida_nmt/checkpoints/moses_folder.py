@@ -1,0 +1,42 @@
+"""What Sockeye's folders and our own share: the vocabulary files and the text pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from ida_nmt.checkpoints.family import NewTokens, Recipe, TextSetup
+from ida_nmt.checkpoints.file_names import MANIFEST
+from ida_nmt.checkpoints.vocabulary_files import edit_json
+from ida_nmt.text.bpe import JOINER
+from ida_nmt.text.moses import OPTIONS_FILE, VOCABULARY_FILES, MosesTokenizer
+from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.storage import read_json, read_manifest, write_json
+
+RECIPE = Recipe(lr=3e-4, warmup_share=0.05, decay=True, label_smoothing=0.1, dropout=None, ewc_lambda=1e-3, passes=10)
+
+
+def tokenizer(setup: TextSetup) -> MosesTokenizer:
+    return MosesTokenizer(setup.files, setup.languages)
+
+
+def describe(folder: Path, setup: TextSetup) -> None:
+    """What was read off the vocabulary is stored, since added characters could change that reading."""
+    write_json(folder / OPTIONS_FILE, asdict(tokenizer(setup).options))
+
+
+def add_tokens(folder: Path, characters: Sequence[str], *, shared: bool) -> NewTokens:
+    first = len(read_json(folder / VOCABULARY_FILES[1]))
+    pieces = [character + ending for character in characters for ending in ("", JOINER)]
+    for name in VOCABULARY_FILES[not shared :]:
+        edit_json(folder / name, lambda _: {piece: id_ for id_, piece in enumerate(pieces, first)})
+    return NewTokens(first_id=first, target_only=not shared, rows_each=2)
+
+
+def prefix(folder: Path, source: str, target: str) -> str:
+    """These models have one pair, and this is asked only if it is unknown or another."""
+    if own := read_manifest(folder / MANIFEST):
+        raise IdaError(
+            f"This model translates {own['source_lang']} to {own['target_lang']}, not {source} to {target}. "
+            "Choose another."
+        )
+    return ""

@@ -1,0 +1,176 @@
+"""One `train` run: check what is on disk, train, average, save."""
+
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.native import Shape
+from ida_nmt.checkpoints.tensors import Weights, write_tensors
+from ida_nmt.corpus.pairs import Pair
+from ida_nmt.corpus.shards import Shards
+from ida_nmt.decoding.engine import Decoding
+from ida_nmt.decoding.translator import Translator
+from ida_nmt.models.transformer.loss import Targets
+from ida_nmt.models.transformer.network import Example, Transformer
+from ida_nmt.scoring.metrics import bleu
+from ida_nmt.scoring.selection import out_of_patience
+from ida_nmt.stages.adaptation.validation import dev_sets
+from ida_nmt.stages.common import TRAINED, Result
+from ida_nmt.stages.prepare import ensure_prepared
+from ida_nmt.stages.resuming import ResumableRun
+from ida_nmt.stages.train import TrainSettings
+from ida_nmt.text.moses import pipeline_files
+from ida_nmt.training.hardware import choose_device
+from ida_nmt.training.loop import Schedule, Trainer
+from ida_nmt.training.translation import (
+    as_the_model_reads,
+    encode_pairs,
+    target_tokens,
+    translation_batches,
+    translation_task,
+)
+from ida_nmt.workspace.configuration import Configuration
+from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.fingerprint import fingerprint
+from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.project import GENERIC
+from ida_nmt.workspace.storage import atomic_folder, write_json
+
+_WARMUP_STEPS, _MOST_WARMUP_SHARE = 4000, 1 / 3
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 100, 2000
+_DEV_LINES = 1000  # `dev_sets` gives the generic data three times as many
+_DEV_BATCH_TOKENS = 1024
+
+
+class Training:
+    def __init__(self, configuration: Configuration, settings: TrainSettings) -> None:
+        self.configuration, self.settings, self.project = configuration, settings, configuration.project
+        self.device = choose_device(settings.device).type
+        self.output = settings.output or self.project.runs / TRAINED
+        self.resumable = ResumableRun(self.output, overwrite=settings.overwrite, flags=TrainSettings.model_fields)
+
+    def run(self) -> Result:
+        with self.resumable.claimed() as self.store:
+            prepared, manifest = ensure_prepared(self.configuration)
+            dev = dev_sets(self.project.model_copy(update={"domains": {}}), _DEV_LINES)[GENERIC]
+            inputs = self.settings.decisive() | {
+                "training_data": manifest["outputs"],
+                "dev_data": fingerprint([pair[:2] for pair in dev]),
+            }
+            if finished := self.resumable.finished(inputs, {}):
+                return finished
+            self.resumable.begin(inputs)
+            self.checkpoints: list[Result] = self.store.record["checkpoints"]
+            self.model = self._untrained(prepared, manifest["counts"]["vocabulary"])
+            self.network = self.settings.placed(self.model.network())
+            self.dev_batches = self._dev_batches(dev)
+            self._train(Shards(prepared, self.settings.max_subwords + 1))
+            return self._conclude(dev, inputs)
+
+    def _untrained(self, prepared: Path, vocabulary: int) -> ModelFolder:
+        keys = self.settings.model_dump(include={"width", "heads", "layers", "dropout"})
+        shape = Shape(**keys, trained_length=self.settings.max_subwords + 1)
+        network = Transformer(shape.config(vocabulary))
+        network.initialize(self.settings.seed)
+        log.info("The model has %s weights.", f"{sum(weight.numel() for weight in network.parameters()):,}")
+        with atomic_folder(folder := self.store.folder / "untrained") as draft:
+            write_json(draft / "config.json", shape.as_json())
+            write_tensors(draft / "model.safetensors", dict(network.named_parameters()))
+            for name, path in pipeline_files(prepared).items():
+                shutil.copyfile(path, draft / name)
+        return ModelFolder(str(folder), *self.project.languages)
+
+    def _dev_batches(self, dev: Sequence[Pair]) -> list[list[Example]]:
+        examples = encode_pairs("dev", as_the_model_reads(dev, self.model), self.model, self.settings.max_subwords)
+        return list(translation_batches(examples, _DEV_BATCH_TOKENS, seed=0))
+
+    def _schedule(self, shards: Shards) -> Schedule:
+        settings = self.settings
+        assert settings.batch_tokens is not None
+        a_pass = math.ceil(shards.target_tokens / (settings.batch_tokens * settings.accumulate))
+        left_out = f"; {shards.too_long:,} over {settings.max_subwords} subwords left out" * bool(shards.too_long)
+        if not shards.pairs:
+            raise IdaError(f"No training pair is usable{left_out}. Raise --max-subwords.")
+        log.info("%s pairs, in %s steps a pass%s.", f"{shards.pairs:,}", f"{a_pass:,}", left_out)
+        return Schedule(
+            steps=settings.max_steps,
+            checkpoint_interval=settings.checkpoint_interval or min(max(a_pass, _SHORTEST_INTERVAL), _LONGEST_INTERVAL),
+            lr=settings.lr,
+            warmup_steps=_WARMUP_STEPS if settings.warmup_steps is None else settings.warmup_steps,
+            warmup_share=_MOST_WARMUP_SHARE if settings.warmup_steps is None else 0,
+            inverse_sqrt=True,
+            max_seconds=settings.max_minutes and 60 * settings.max_minutes,
+            accumulate=settings.accumulate,
+            seed=settings.seed,
+        )
+
+    def _train(self, shards: Shards) -> None:
+        settings, store = self.settings, self.store
+        assert settings.batch_tokens is not None
+        schedule, examples = self._schedule(shards), starmap(Example, shards.shuffled_forever(settings.seed))
+        batches = translation_batches(examples, settings.batch_tokens, settings.seed)
+        trainer = Trainer(translation_task(self.network, settings.label_smoothing), batches, schedule)
+        store.restore(trainer)
+
+        def at_checkpoint() -> bool:
+            self.checkpoints.append({"step": trainer.counters.step, "perplexity": self._perplexity()})
+            log.info("step %(step)d: dev perplexity %(perplexity).2f", self.checkpoints[-1])
+            store.log("perplexity", self.checkpoints[-1])
+            store.save(trainer, self.model.weights_of(self.network), self._best_steps(), checkpoints=self.checkpoints)
+            return not self._out_of_patience()
+
+        if not self._out_of_patience():
+            trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
+        if not trainer.finished:
+            log.info("Stopped early: no gain in %d checkpoints.", settings.patience)
+
+    def _out_of_patience(self) -> bool:
+        return out_of_patience([-each["perplexity"] for each in self.checkpoints], self.settings.patience)
+
+    def _best_steps(self) -> list[int]:
+        best_first = sorted(self.checkpoints, key=lambda checkpoint: checkpoint["perplexity"])
+        return [checkpoint["step"] for checkpoint in best_first[: self.settings.average]]
+
+    @torch.no_grad()
+    def _perplexity(self) -> float:
+        self.network.eval()
+        loss = 0.0
+        for batch in self.dev_batches:
+            logits = self.network.logits(batch)
+            references = Targets.of([example.target for example in batch], logits.device).ids[:, 0]
+            loss += float(F.cross_entropy(logits, references, reduction="sum"))
+        return math.exp(min(loss / sum(map(target_tokens, self.dev_batches)), 100))
+
+    def _averages(self) -> Iterator[tuple[float, list[int], Weights]]:
+        """Of the best checkpoint, the best two and so on: the perplexity, the steps and the weights."""
+        steps = self._best_steps()
+        mean: dict[str, Tensor] = {}
+        for count, step in enumerate(steps, 1):
+            weights = self.store.weights(step)
+            mean = {name: mean.get(name, tensor).lerp(tensor, 1 / count) for name, tensor in weights.items()}
+            self.network.load_state_dict(mean, strict=False)
+            yield self._perplexity(), sorted(steps[:count]), mean
+
+    def _conclude(self, dev: Sequence[Pair], inputs: Result) -> Result:
+        perplexity, steps, weights = min(self._averages(), key=lambda average: average[0])
+        translator = Translator(self.model, Decoding(beam_size=1, device=self.device), weights)
+        translations = translator.translate([pair.source for pair in dev], "the dev set")
+        metric, counters = bleu(self.model.target_lang), self.store.record["counters"]
+        result = {
+            "steps": counters["step"],
+            "target_tokens": counters["target_tokens"],
+            "train_seconds": counters["train_seconds"],
+            "averaged": steps,
+            "dev_perplexity": perplexity,
+            "dev_bleu": metric.score(metric.statistics(translations, [pair.target for pair in dev]).sum(0)),
+        }
+        with self.resumable.publishing() as draft:
+            self.model.save(draft, weights, {"lineage": [], "inputs": inputs, "result": result})
+        return {"output": str(self.output), **result}

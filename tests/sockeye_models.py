@@ -30,7 +30,7 @@ def run(version, module, *arguments, stdin=None):
 
 
 def translate(version, model, segmented):
-    options = "--use-cpu --beam-size 1 --batch-size 40 --max-output-length 39".split()
+    options = ["--use-cpu", "--beam-size", "1", "--batch-size", "40", "--max-output-length", "39"]
     return run(version, "translate", "--models", model, *options, stdin="".join(f"{line}\n" for line in segmented))
 
 

@@ -85,8 +85,14 @@ def test_a_new_domain_needs_no_data_of_the_earlier_ones(project, cli):
     first = snapshot("runs/adapted")
     shutil.move("data/ui", "away")
     later = "adapt --model runs/adapted --domain law=data/law --checkpoint-interval 60"
-    assert "Fisher information that" in cli(f"{later} --ewc-lambda 1").stderr
-    cli(f"{later} --ewc-lambda 0 --output unprotected")
+    assert "Fisher information that" in cli(f"{later} --ewc-lambda 1 --mix-ratio 0").stderr
+    cli(f"{later} --ewc-lambda 0 --mix-ratio 0 --output unprotected")
+    cli(f"{later} --ewc-lambda 0 --output reminded")
+    carried = Path("runs/adapted/fisher/fisher.json")
+    stored = carried.read_text()
+    carried.write_text(stored.replace("word_counts", "unknown"))
+    assert "reminders:" not in cli(f"{later} --ewc-lambda 0 --output not-reminded").stderr
+    carried.write_text(stored)
     assert snapshot("runs/adapted") == first
     assert [each["domains"] for each in manifest("runs/adapted-2")["lineage"]] == [[], ["all"], ["ui"]]
 
@@ -94,8 +100,10 @@ def test_a_new_domain_needs_no_data_of_the_earlier_ones(project, cli):
     result = ida_nmt.evaluate(beam_size=1)
     assert [Path(name).name for name in result["models"].values()] == ["base", "adapted", "adapted-2"]
     assert list(result["changes"]) == ["generation-1", "adapted"]
-    unprotected = ida_nmt.evaluate(adapted="unprotected", beam_size=1)["scores"]["adapted"]["ui"]["bleu"]
+    others = ida_nmt.evaluate(adapted=["unprotected", "not-reminded", "reminded"], beam_size=1)["scores"]
+    _, unprotected, not_reminded, reminded = (scores["ui"]["bleu"] for scores in others.values())
     assert result["scores"]["adapted"]["ui"]["bleu"] > unprotected + 5
+    assert reminded > not_reminded + 5
     assert "adapted-2" in cli("translate", stdin="the cat").stderr
     cli("adapt --max-steps 2 --max-forgetting off --overwrite")
     assert "adapted-2" not in cli("translate", stdin="the cat").stderr

@@ -39,12 +39,12 @@ def test_an_adapted_model_is_a_sockeye_3_folder_with_its_pipeline(model, tmp_pat
     monkeypatch.chdir(tmp_path)
     toy.write_prose_corpora(Path("data"))
     files = [f"--truecaser={STORED}/truecase.{side}" for side in ("source", "target")]
-    data = "--source-lang en --target-lang fr --generic data/generic --domain ui=data/ui".split()
+    data = ["--source-lang", "en", "--target-lang", "fr", "--generic", "data/generic", "--domain", "ui=data/ui"]
     cli(["init", f"--model={model}", f"--bpe-codes={STORED}/bpe.codes", *files, *data])
     for command in "filter --preset none", "fisher --steps 5":
         cli(command)
     cli(
-        "adapt --lr 5e-3 --max-steps 120 --batch-tokens 300 --checkpoint-interval 120 --max-forgetting off --mix-ratio 0"
+        "adapt --lr 5e-3 --max-steps 120 --batch-tokens 300 --max-forgetting off --mix-ratio 0"
     )
     assert json.loads(cli("evaluate --json").stdout)["change"]["ui"]["bleu"] > 10
     assert "ü" in json.loads(Path("runs/adapted/ida-nmt.json").read_text())["added_characters"]

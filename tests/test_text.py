@@ -125,7 +125,11 @@ def test_a_grown_vocabulary_loads_in_transformers(tiny_models, tmp_path, name):
     (ids,), (source,) = grown.tokenizer.encode_targets([text]), grown.tokenizer.encode_sources(["the cat"])
     tokenizer = transformers.AutoTokenizer.from_pretrained(grown.path)
     assert tokenizer(text_target=text)["input_ids"] == ids
-    assert tokenizer.decode(ids, skip_special_tokens=True) == grown.tokenizer.decode(ids) == text
+    assert (
+        tokenizer.decode(ids[base.config.forced_tokens :], skip_special_tokens=True)
+        == grown.tokenizer.decode(ids)
+        == text
+    )
     oracle = transformers.AutoModelForSeq2SeqLM.from_pretrained(grown.path)
     expected = oracle(input_ids=torch.tensor([source]), labels=torch.tensor([ids])).logits[0]
     torch.testing.assert_close(grown.network().eval().logits([Example(source, ids)]), expected, atol=1e-3, rtol=1e-4)

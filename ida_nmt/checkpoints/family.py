@@ -57,7 +57,7 @@ class NewTokens:
     first_id: int
     inserted: bool = False  # later rows move back; or else the new ones take the place of spare rows
     target_only: bool = False
-    rows_each: int = 1
+    rows_each: Sequence[int] | int = 1  # how many tokens each character got
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ class GrownModel(ModelFolder):
     def __init__(self, base: ModelFolder, needed: Mapping[str, int], folder: Path) -> None:
         self._base, self._needed = base, needed
         with atomic_folder(folder) as draft:
-            base.save_description(draft, {"added_characters": base.added_characters + "".join(needed)})
+            strangers = "".join(character for character in needed if not base.tokenizer.has_seen(character))
+            base.save_description(draft, {"added_characters": base.added_characters + strangers})
             self._tokens = base.family.add_tokens(draft, list(needed))
             weights = base.weights()
             base.save_weights(draft, weights | {name: self._grown(weights[name]) for name in self._tables(weights)})
@@ -43,7 +44,7 @@ class GrownModel(ModelFolder):
         return [name for name in _TABLES[self._tokens.target_only :] if name in weights]
 
     def _with_rows(self, table: Tensor, rows: Tensor) -> Tensor:
-        first, rows = self._tokens.first_id, rows.repeat_interleave(self._tokens.rows_each, 0)
+        first, rows = self._tokens.first_id, rows.repeat_interleave(torch.tensor(self._tokens.rows_each), 0)
         return torch.cat([table[:first], rows, table[first if self._tokens.inserted else first + len(rows) :]])
 
     def _grown(self, table: Tensor) -> Tensor:

@@ -25,11 +25,12 @@ def describe(folder: Path, setup: TextSetup) -> None:
 
 
 def add_tokens(folder: Path, characters: Sequence[str], *, shared: bool) -> NewTokens:
-    first = len(read_json(folder / VOCABULARY_FILES[1]))
-    pieces = [character + ending for character in characters for ending in ("", JOINER)]
+    known = read_json(folder / VOCABULARY_FILES[1])
+    forms = [[form for form in (character, character + JOINER) if form not in known] for character in characters]
+    first, pieces = len(known), [form for some in forms for form in some]
     for name in VOCABULARY_FILES[not shared :]:
         edit_json(folder / name, lambda _: {piece: id_ for id_, piece in enumerate(pieces, first)})
-    return NewTokens(first_id=first, target_only=not shared, rows_each=2)
+    return NewTokens(first_id=first, target_only=not shared, rows_each=list(map(len, forms)))
 
 
 def prefix(folder: Path, source: str, target: str) -> str:

@@ -120,7 +120,11 @@ class WordTokenizer(Tokenizer):
         return "".join(char for char in text if char in self._readable or char.isspace())
 
     def unwritable(self, text: str) -> set[str]:
-        return set("".join(text.split())) - self._writable
+        characters = set("".join(text.split()))
+        return {char for char in characters if char not in self.target_ids or char + JOINER not in self.target_ids}
+
+    def has_seen(self, character: str) -> bool:
+        return character.lower() in self._writable or character in self._writable
 
 
 class Side:
@@ -193,3 +197,6 @@ class MosesTokenizer(Tokenizer):
 
     def unwritable(self, text: str) -> set[str]:
         return self._plain.unwritable(" ".join(self.target.moses.words(text))) if self.target.bpe else set()
+
+    def has_seen(self, character: str) -> bool:
+        return self._plain.has_seen(character)

@@ -29,6 +29,10 @@ class Tokenizer(ABC):
         """That of <unk> if there is no such piece."""
         return self.target_ids.get(piece, self.unknown_id)
 
+    def has_seen(self, character: str) -> bool:
+        """Whether a character that is `unwritable` is so only in some places of a word."""
+        return False
+
     def pretokenized(self) -> "Tokenizer":
         """The tokenizer for text that has been through the user's own pipeline."""
         return self

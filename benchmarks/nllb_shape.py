@@ -1,9 +1,8 @@
 """A model of NLLB-600M's shape with random weights: its logits against transformers', and the memory of `adapt`.
 
-    python benchmarks/nllb_shape.py data/en-fr/news data/en-fr/law
+    python benchmarks/nllb_shape.py
 
-It needs 17 GB of memory and 25 GB of disk. The tokenizer is the toy one of the tests, which cuts text into far more
-pieces than NLLB's, so the batches are full and their sentences long.
+It needs 17 GB of memory and 25 GB of disk. The tokenizer and the text are the toy ones of the tests.
 """
 
 import gc
@@ -25,6 +24,12 @@ SHAPE = {"d_model": 1024, "vocab_size": 256_206, "init_std": 0.02} | {
     for stack in ("encoder", "decoder")
     for key, value in {"layers": 12, "attention_heads": 16, "ffn_dim": 4096}.items()
 }
+PROJECT = """
+generic = {train = "train", dev = "dev", test = "dev"}
+domains.own = {train = "train", dev = "dev", test = "dev"}
+filter.preset = "none"
+fisher.steps = 2
+"""
 
 
 @torch.no_grad()
@@ -43,11 +48,8 @@ def main() -> None:
         compare_logits(toy.write_m2m100(work / "model", nllb=True, **SHAPE))
         gc.collect()
         toy.write_pairs(work / "dev", [("cat", "chat")])
-        lines = (
-            f"{name} = {{train = '{Path(corpus, 'train').resolve()}', dev = 'dev', test = 'dev'}}"
-            for name, corpus in zip(("generic", "domains.own"), sys.argv[1:], strict=True)
-        )
-        project = toy.write(work / "ida-nmt.toml", "\n".join([*lines, "fisher.steps = 2", "filter.preset = 'none'"]))
+        toy.write_pairs(work / "train", toy.sentences(toy.GENERIC, 500, 0, lengths=(10, 40)))
+        project = toy.write(work / "ida-nmt.toml", PROJECT)
         _, memory = watch(
             *(IDA_NMT, "adapt", "--project", project, "--model", work / "model", "--source-lang", "en"),
             *("--target-lang", "fr", "--max-steps", 3, "--max-forgetting", "off", "--device", "cpu"),

@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +13,19 @@ import ida_nmt
 from ida_nmt.experiments.sweep import SweepSettings
 from ida_nmt.report import tables
 from ida_nmt.stages.adapt import AdaptSettings
-from ida_nmt.stages.common import Result
 from ida_nmt.stages.evaluate import EvaluateSettings
 from ida_nmt.stages.export import ExportSettings
 from ida_nmt.stages.extract import ExtractSettings, extracted
 from ida_nmt.stages.filter import FilterSettings
 from ida_nmt.stages.fisher import FisherSettings
-from ida_nmt.stages.launch import is_first_rank
 from ida_nmt.stages.prepare import PrepareSettings
 from ida_nmt.stages.train import TrainSettings
 from ida_nmt.stages.translate import TranslateSettings, translations
 from ida_nmt.workspace.progress import console, log
 
+from .memory import memory
 from .options import flags_of, project_flags
+from .output import show
 
 _DATA = ("domains", "generic", "generic_text")
 _MODEL = ("model", "prefix", "bpe_codes", "truecaser")
@@ -59,11 +58,6 @@ class _Commands(click.Group):
         ctx.exit(status)
 
 
-def _show(result: Result, as_json: bool, as_text: Callable[[Result], str]) -> None:
-    if is_first_rank():
-        click.echo(json.dumps(result) if as_json else as_text(result))
-
-
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="ida-nmt", prog_name="ida-nmt")
 def main() -> None:
@@ -78,7 +72,7 @@ def main() -> None:
 @click.option("--output", metavar="FILE", help="The same as --project.")
 def init(as_json: bool, project: str | None, output: str | None, **options: Any) -> None:
     """Write a commented project file."""
-    _show(ida_nmt.init(output or project, **options), as_json, "Wrote {output}.".format_map)
+    show(ida_nmt.init(output or project, **options), as_json, "Wrote {output}.".format_map)
 
 
 @main.command(params=[*flags_of(ExtractSettings, skip={"corpus"}), *project_flags(skip={*_MODEL, "runs", *_DATA})])
@@ -97,14 +91,14 @@ def extract(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
 @click.argument("corpus", nargs=-1)
 def filter_(as_json: bool, corpus: tuple[str, ...], **options: Any) -> None:
     """Drop noisy training pairs, from the project or from CORPUS."""
-    _show(ida_nmt.filter(corpus=corpus or None, **options), as_json, tables.filter_summary)
+    show(ida_nmt.filter(corpus=corpus or None, **options), as_json, tables.filter_summary)
 
 
 @main.command(params=[*flags_of(PrepareSettings), *project_flags(skip=_MODEL)])
 def prepare(as_json: bool, **options: Any) -> None:
     """Learn the truecasers, BPE and vocabulary of a new model, and encode the generic data."""
     summary = "Wrote {output}: {pairs:,} pairs, {merges:,} merges, and a vocabulary of {vocabulary:,}."
-    _show(ida_nmt.prepare(**options), as_json, summary.format_map)
+    show(ida_nmt.prepare(**options), as_json, summary.format_map)
 
 
 @main.command(params=[*flags_of(TrainSettings), *project_flags(skip=_MODEL)])
@@ -113,13 +107,13 @@ def train(as_json: bool, **options: Any) -> None:
 
     Runs filter and prepare if their results are missing. The same command resumes an interrupted run.
     """
-    _show(ida_nmt.train(**options), as_json, tables.train_summary)
+    show(ida_nmt.train(**options), as_json, tables.train_summary)
 
 
 @main.command(params=[*flags_of(FisherSettings), *project_flags()])
 def fisher(as_json: bool, **options: Any) -> None:
     """Measure how much each weight matters to the generic data."""
-    _show(ida_nmt.fisher(**options), as_json, "Wrote {output}, from {steps} steps.".format_map)
+    show(ida_nmt.fisher(**options), as_json, "Wrote {output}, from {steps} steps.".format_map)
 
 
 @main.command(params=[*flags_of(AdaptSettings), *project_flags()])
@@ -129,7 +123,7 @@ def adapt(as_json: bool, **options: Any) -> None:
     Runs filter and fisher if their results are missing. The same command resumes an interrupted run.
     """
     try:
-        _show(ida_nmt.adapt(**options), as_json, tables.adapt_summary)
+        show(ida_nmt.adapt(**options), as_json, tables.adapt_summary)
     except ida_nmt.NothingBetterError as error:
         if as_json:
             click.echo(json.dumps(error.result))
@@ -139,7 +133,7 @@ def adapt(as_json: bool, **options: Any) -> None:
 @main.command(params=[*flags_of(EvaluateSettings), *project_flags()])
 def evaluate(as_json: bool, **options: Any) -> None:
     """Score the base and the adapted models on every test set."""
-    _show(ida_nmt.evaluate(**options), as_json, tables.score_tables)
+    show(ida_nmt.evaluate(**options), as_json, tables.score_tables)
 
 
 @main.command(params=[*flags_of(SweepSettings, skip={"series"}), *project_flags()])
@@ -148,7 +142,7 @@ def sweep(as_json: bool, **options: Any) -> None:
 
     Each of adapt's flags takes a list, as in --mix-ratio 0,1 --ewc-lambda 1e-3,1e-5. The same command resumes.
     """
-    _show(ida_nmt.sweep(**options), as_json, tables.sweep_summary)
+    show(ida_nmt.sweep(**options), as_json, tables.sweep_summary)
 
 
 @main.command(params=[*flags_of(TranslateSettings), *project_flags(skip={*_READING, *_DATA})])
@@ -176,4 +170,7 @@ def export(as_json: bool, **options: Any) -> None:
 
     Without --model, this takes the project's newest adapted model if there is one, and else its base model.
     """
-    _show(ida_nmt.export(**options), as_json, "Wrote {output}, in the format {format}.".format_map)
+    show(ida_nmt.export(**options), as_json, "Wrote {output}, in the format {format}.".format_map)
+
+
+main.add_command(memory)

@@ -35,7 +35,7 @@ def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.
             continue
         name, plain = key.replace("_", "-"), _plain_type(field.annotation)
         text = field.description or ""
-        if field.default is not None and field.default is not False:
+        if field.default is not None and field.default is not False and not field.is_required():
             text += f" Default: {field.default}."
         if field.default == ():
             flags.append(
@@ -78,5 +78,9 @@ def project_flags(*, skip: Collection[str] = ()) -> list[click.Parameter]:
         click.Option(["--project"], metavar="FILE", help="The project file. Default: ida-nmt.toml."),
         *flags_of(Project, skip={"domains", "generic", *skip}),
         *(flag for flag in corpora if flag.name not in skip),
-        click.Option(["--json", "as_json"], is_flag=True, help="Print the result as one JSON object."),
+        json_flag(),
     ]
+
+
+def json_flag() -> click.Option:
+    return click.Option(["--json", "as_json"], is_flag=True, help="Print the result as one JSON object.")

@@ -8,7 +8,7 @@ for peer in "$@"; do
         sockeye2) package=sockeye==2.3.24 needs=(numpy==1.23.5 mxnet==1.9.1 pyyaml sacrebleu==1.4.14 portalocker) ;;
         eole) package=eole==0.6.4 needs=(torch numpy pyyaml pydantic rich sacrebleu safetensors sentencepiece six
             tensorboard configargparse pyonmttok pyahocorasick torch-optimi huggingface_hub rapidfuzz ctranslate2
-            subword-nmt tokenizers aiohttp requests) ;;
+            subword-nmt tokenizers aiohttp requests uvicorn fastapi waitress) ;;
     esac
     folder=$PWD/.peers/$peer
     if [ ! -f "$folder/complete" ]; then

@@ -27,7 +27,7 @@ def test_the_exported_model_scores_as_ours_does(tiny_models, name):
     expected = logits.log_softmax(-1)[range(len(example.target)), example.target]
     sides = zip(model.pieces, (example.source, example.target[:-1]), strict=True)
     tokens = [[[pieces[id_] for id_ in ids]] for pieces, ids in sides]
-    (scored,) = Engine(model, EXACT)._ct2.score_batch(*tokens)
+    (scored,) = Engine(model, EXACT)._decode._ct2.score_batch(*tokens)
     assert scored.log_probs == pytest.approx(expected.tolist(), abs=1e-3)
 
 

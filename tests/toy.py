@@ -78,9 +78,9 @@ def write_pairs(prefix, pairs):
     return prefix
 
 
-def sentences(words, count, seed):
+def sentences(words, count, seed, lengths=(4, 7)):
     generator = random.Random(seed)
-    sources = [generator.choices(list(words), k=generator.randint(4, 7)) for _ in range(count)]
+    sources = [generator.choices(list(words), k=generator.randint(*lengths)) for _ in range(count)]
     return [(" ".join(source), " ".join(words[word] for word in source)) for source in sources]
 
 

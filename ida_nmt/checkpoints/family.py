@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ida_nmt.models.memory.config import MemoryConfig
 from ida_nmt.models.transformer.config import Activation, TransformerConfig
 from ida_nmt.text.tokenizers import Tokenizer
 from ida_nmt.workspace.errors import IdaError
@@ -74,8 +75,8 @@ class TextSetup:
 class Family:
     name: str
     recipe: Recipe
-    config: Callable[[Json, Tensors], TransformerConfig]
-    weight_names: Callable[[TransformerConfig], WeightNames]
+    config: Callable[[Json, Tensors], TransformerConfig | MemoryConfig]
+    weight_names: Callable[[Any], WeightNames]  # of such a config
     # Names under which a file may hold a tied tensor, if not under the first.
     aliases: dict[str, list[str]]
     tokenizer: Callable[[TextSetup], Tokenizer]

@@ -1,6 +1,5 @@
 """A model that can be trained, opened for one language pair."""
 
-import dataclasses
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -17,8 +16,9 @@ from ida_nmt.checkpoints.model import Limits, Model
 from ida_nmt.checkpoints.sockeye import SOCKEYE
 from ida_nmt.checkpoints.sockeye_files import is_sockeye, read_sockeye_config, read_sockeye_tensors, write_sockeye
 from ida_nmt.checkpoints.tensors import Weights, read_tensors, write_tensors
-from ida_nmt.models.transformer.network import Transformer
-from ida_nmt.workspace.errors import IdaError, first_line
+from ida_nmt.models.networks import Network, build_network
+from ida_nmt.models.transformer.config import TransformerConfig
+from ida_nmt.workspace.errors import IdaError, UsageError, first_line
 from ida_nmt.workspace.storage import read_json, write_json, write_manifest
 
 
@@ -50,6 +50,16 @@ class ModelFolder(Model):
         return self.config.switches()
 
     @property
+    def transformer_config(self) -> TransformerConfig:
+        if not isinstance(self.config, TransformerConfig):
+            raise UsageError(f"{self.name} is an RNN, which no other format holds. Serve its folder as it is.")
+        return self.config
+
+    def padded(self, fisher: Weights) -> dict[str, Tensor]:
+        """The Fisher information of the model that this one grew from, with none for what is new."""
+        return dict(fisher)
+
+    @property
     def ancestry(self) -> list[Json]:
         """The lineage of a model that is made from this one."""
         own = {"model": self.name, "weights": self.weights_fingerprint, "domains": self.manifest.get("domains", [])}
@@ -68,7 +78,7 @@ class ModelFolder(Model):
     def weights(self) -> dict[str, Tensor]:
         """A fresh fp32 copy under our names, with tied tensors once."""
         theirs = self._their_tensors()
-        shapes = {name: tensor.shape for name, tensor in Transformer(self.config).state_dict().items()}
+        shapes = {name: tensor.shape for name, tensor in build_network(self.config).state_dict().items()}
         try:
             return {
                 ours: torch.cat([theirs[part] for part in parts]).float().view(shapes[ours])
@@ -79,18 +89,12 @@ class ModelFolder(Model):
                 f"The weights of {self.name} do not fit its configuration ({first_line(error)}). Fetch it again."
             ) from error
 
-    def network(self, *, dropout: float | None = None) -> Transformer:
-        """`dropout` replaces each rate that the model uses."""
-        config = self.config
-        if dropout is not None:
-            rates = ("attention_dropout", "activation_dropout", "final_dropout")
-            used: Json = {rate: dropout for rate in rates if getattr(config, rate)}
-            config = dataclasses.replace(config, dropout=dropout, **used)
-        network = Transformer(config)
+    def network(self, *, dropout: float | None = None) -> Network:
+        network = build_network(self.config if dropout is None else self.config.with_dropout(dropout))
         network.load_state_dict(self.weights(), strict=False)  # tied tensors come under one name only
         return network
 
-    def weights_of(self, network: Transformer) -> dict[str, Tensor]:
+    def weights_of(self, network: Network) -> dict[str, Tensor]:
         """What `weights` would give for this network; on a CPU, not a copy."""
         state = network.state_dict()
         return {name: state[name].cpu() for name in self.family.weight_names(self.config)}
@@ -98,7 +102,7 @@ class ModelFolder(Model):
     @contextmanager
     def as_ctranslate2(self, weights: Weights | None = None) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="ida-nmt-") as folder:
-            export_ct2(Path(folder), self.config, weights or self.weights(), self.pieces, "float32")
+            export_ct2(Path(folder), self.transformer_config, weights or self.weights(), self.pieces, "float32")
             yield Path(folder)
 
     def save(self, folder: Path, weights: Weights, details: Json) -> None:
@@ -108,7 +112,7 @@ class ModelFolder(Model):
 
     def save_weights(self, folder: Path, weights: Weights) -> None:
         if self.family is SOCKEYE:
-            write_sockeye(folder, self.config, weights, self.their_config["config_data"]["data_statistics"])
+            write_sockeye(folder, self.transformer_config, weights, self.their_config["config_data"]["data_statistics"])
             return
         theirs: dict[str, Tensor] = {}
         for ours, parts in self.family.weight_names(self.config).items():

@@ -1,4 +1,4 @@
-"""A copy of a model whose vocabulary has more characters."""
+"""A copy of a model with more characters in its vocabulary, or more slots in its memory."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +8,12 @@ from torch import Tensor
 
 from ida_nmt.checkpoints.family import Json
 from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.memory_rnn import config_as_json
 from ida_nmt.checkpoints.tensors import Weights
+from ida_nmt.models.memory import growth
+from ida_nmt.models.memory.config import MemoryConfig
 from ida_nmt.text.alphabet import without_accents
-from ida_nmt.workspace.storage import atomic_folder
+from ida_nmt.workspace.storage import atomic_folder, write_json
 
 _TABLES = ("source_embedding", "target_embedding", "output_weight", "output_bias")
 _SPELLED_OUT = str.maketrans({"œ": "oe", "Œ": "OE", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "ß": "ss", "ł": "l"})
@@ -18,7 +21,36 @@ _SPELLED_OUT = str.maketrans({"œ": "oe", "Œ": "OE", "æ": "ae", "Æ": "AE", "�
 _UNKNOWN_SHARE, _PLAIN_SHARE, _RARITY_POWER = 0.9, 0.2, 0.04
 
 
-class GrownModel(ModelFolder):
+class _Grown(ModelFolder):
+    """It stands in for its base, so it is no generation of its own."""
+
+    def __init__(self, base: ModelFolder, folder: Path) -> None:
+        self._base = base
+        super().__init__(str(folder), base.source_lang, base.target_lang, base.prefix)
+
+    @property
+    def ancestry(self) -> list[Json]:
+        return self._base.ancestry
+
+
+class WithMoreSlots(_Grown):
+    """A memory RNN with a new block of slots in each bank, kept in `folder`."""
+
+    def __init__(self, base: ModelFolder, slots: int, seed: int, folder: Path) -> None:
+        assert isinstance(base.config, MemoryConfig)
+        self._config = base.config.grown(slots=slots)
+        # With the seed of the base's training, new slots would start as other weights did.
+        network = growth.grown(base.weights(), self._config, seed + sum(self._config.columns[0].slots))
+        with atomic_folder(folder) as draft:
+            base.save(draft, network.state_dict(), {})
+            write_json(draft / "config.json", config_as_json(self._config))
+        super().__init__(base, folder)
+
+    def padded(self, fisher: Weights) -> dict[str, Tensor]:
+        return growth.padded(self._base.padded(fisher), self._config)
+
+
+class GrownModel(_Grown):
     """`base` with a token for each of the characters counted in `needed`, kept in `folder`."""
 
     def __init__(self, base: ModelFolder, needed: Mapping[str, int], folder: Path) -> None:
@@ -29,19 +61,14 @@ class GrownModel(ModelFolder):
             self._tokens = base.family.add_tokens(draft, list(needed))
             weights = base.weights()
             base.save_weights(draft, weights | {name: self._grown(weights[name]) for name in self._tables(weights)})
-        super().__init__(str(folder), base.source_lang, base.target_lang, base.prefix)
-
-    @property
-    def ancestry(self) -> list[Json]:
-        return self._base.ancestry
+        super().__init__(base, folder)
 
     def padded(self, fisher: Weights) -> dict[str, Tensor]:
-        """The base's Fisher information, with none for the new rows, which are free to move."""
         zeros = {name: torch.zeros(len(self._needed), fisher[name].shape[1]) for name in self._tables(fisher)}
         return dict(fisher) | {name: self._with_rows(fisher[name], rows) for name, rows in zeros.items()}
 
     def _tables(self, weights: Weights) -> list[str]:
-        return [name for name in _TABLES[self._tokens.target_only :] if name in weights]
+        return [name for name in weights if name.rpartition(".")[2] in _TABLES[self._tokens.target_only :]]
 
     def _with_rows(self, table: Tensor, rows: Tensor) -> Tensor:
         first, rows = self._tokens.first_id, rows.repeat_interleave(torch.tensor(self._tokens.rows_each), 0)

@@ -13,6 +13,7 @@ from ida_nmt.checkpoints.file_names import MANIFEST, TEXT_FILES, weight_files
 from ida_nmt.checkpoints.hub import locate
 from ida_nmt.checkpoints.m2m100 import M2M100
 from ida_nmt.checkpoints.marian import MARIAN
+from ida_nmt.checkpoints.memory_rnn import MEMORY_RNN
 from ida_nmt.checkpoints.native import NATIVE
 from ida_nmt.checkpoints.sockeye import SOCKEYE
 from ida_nmt.checkpoints.t5 import T5
@@ -23,7 +24,7 @@ from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
 from ida_nmt.workspace.languages import same_language
 from ida_nmt.workspace.storage import read_manifest
 
-FAMILIES = {family.name: family for family in (T5, MARIAN, M2M100, SOCKEYE, NATIVE)}
+FAMILIES = {family.name: family for family in (T5, MARIAN, M2M100, SOCKEYE, NATIVE, MEMORY_RNN)}
 
 
 class Pieces(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from ida_nmt.checkpoints import moses_folder
 from ida_nmt.checkpoints.family import Family, Json, NewTokens, Tensors, WeightNames, layer_names
 from ida_nmt.models.transformer.config import Activation, TransformerConfig
-from ida_nmt.text.moses import SPECIAL_PIECES
+from ida_nmt.text.special import START_ID
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.storage import read_json
 
@@ -53,8 +53,13 @@ def fixed_switches(width: int, heads: int) -> Json:
         "max_length": 1024,  # sinusoids reach past the lengths of training
         "embedding_scale": width**0.5,
         "query_scale": (width // heads) ** -0.5,
-        "start_id": SPECIAL_PIECES.index("<s>"),
+        "start_id": START_ID,
     }
+
+
+def tying_of(config: Json) -> tuple[bool, bool]:
+    name = config["weight_tying_type"] or "none"
+    return "src" in name, "softmax" in name
 
 
 def _sequences(stack: Json) -> tuple[str, str]:
@@ -87,7 +92,7 @@ def _config(config: Json, tensors: Tensors) -> TransformerConfig:
     if features := ", ".join(_unsupported(config)):
         raise IdaError(f"This Sockeye model has {features}, which ida-nmt does not implement. Choose another.")
     encoder, decoder = config["config_encoder"], config["config_decoder"]
-    tying = config["weight_tying_type"] or "none"
+    shared, tied = tying_of(config)
     return TransformerConfig(
         **fixed_switches(encoder["model_size"], encoder["attention_heads"]),
         source_vocab_size=len(tensors[SOURCE]),
@@ -99,8 +104,8 @@ def _config(config: Json, tensors: Tensors) -> TransformerConfig:
         activation=ACTIVATIONS[encoder["act_type"]],
         pre_norm=_sequences(encoder) == SEQUENCES[True],
         trained_length=config["config_data"]["max_seq_len_source"],
-        shared_embeddings="src" in tying,
-        tied_output="softmax" in tying,
+        shared_embeddings=shared,
+        tied_output=tied,
         output_bias=True,
         dropout=encoder["dropout_prepost"],
         attention_dropout=encoder["dropout_attention"],
@@ -136,8 +141,7 @@ SOCKEYE = Family(
     recipe=moses_folder.RECIPE,
     config=_config,
     weight_names=_weight_names,
-    # MXNet stores a tied tensor once, under the last of its names.
-    aliases={TARGET: [OUTPUT], SOURCE: [TARGET], OUTPUT: [TARGET, SOURCE]},
+    aliases={},
     tokenizer=moses_folder.tokenizer,
     add_tokens=_add_tokens,
     prefix=moses_folder.prefix,

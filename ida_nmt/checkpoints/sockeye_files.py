@@ -21,6 +21,7 @@ from ida_nmt.workspace.errors import IdaError, first_line
 
 _READABLE, _WRITTEN = re.compile(r"3\.[01]\.|2\.3\."), "3.1.34"
 _KEYS_AND_VALUES = (".ff_in.weight", ".ff_kv.weight")
+_MXNET_NAMES = {"gamma": "weight", "beta": "bias", "embed_weight": "embedding.weight"}
 
 
 class _Loader(yaml.SafeLoader):
@@ -28,7 +29,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_multi_constructor("!", lambda loader, _, node: loader.construct_mapping(node, deep=True))
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", yaml.SafeLoader.construct_sequence)
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_sequence)  # type: ignore[type-var]
 
 
 class _Tagged(dict[str, Any]):
@@ -67,14 +68,22 @@ def _regrouped(name: str, weight: Tensor, outer: int, inner: int) -> Tensor:
     return torch.cat([queries, rest.reshape(outer, inner, -1, width).transpose(0, 1).reshape(-1, width)])
 
 
+def _from_mxnet(path: Path, config: Json) -> dict[str, Tensor]:
+    tensors = {}
+    for name, array in read_mxnet(path).items():
+        module, _, kind = name.rpartition(".")
+        tensors[f"{module}.{_MXNET_NAMES.get(kind, kind)}"] = torch.from_numpy(array)
+    # A tied tensor is stored once, under the last of its names.
+    shared, tied = sockeye.tying_of(config)
+    if tied:
+        tensors[sockeye.TARGET] = tensors[sockeye.OUTPUT]
+    if shared:
+        tensors[sockeye.SOURCE] = tensors[sockeye.TARGET]
+    return tensors
+
+
 def read_sockeye_tensors(path: Path, config: Json) -> dict[str, Tensor]:
-    if is_mxnet(path):
-        tensors = {
-            name.replace(".gamma", ".weight").replace(".beta", ".bias"): torch.from_numpy(array)
-            for name, array in read_mxnet(path).items()
-        }
-    else:
-        tensors = read_tensors(path)
+    tensors = _from_mxnet(path, config) if is_mxnet(path) else read_tensors(path)
     heads = config["config_encoder"]["attention_heads"]
     try:
         return {name: _regrouped(name, tensor, heads, 2) for name, tensor in tensors.items() if "traced" not in name}

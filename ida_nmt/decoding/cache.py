@@ -21,7 +21,7 @@ class CachedTranslator:
         return Translator(self.model, self.decoding)
 
     def translate(self, lines: Sequence[str], name: str) -> list[Translation]:
-        key = fingerprint(version("ida-nmt"), self.model.fingerprint, self.decoding.signature, lines)
+        key = fingerprint(version("ida-nmt"), self.model.fingerprint, self.decoding.signature(self.model), lines)
         path = self._folder / f"{key}.json"
         if not path.is_file():
             write_json(path, {"lines": [(line, line.flags) for line in self._translator.translate(lines, name)]})

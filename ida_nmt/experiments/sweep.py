@@ -1,6 +1,6 @@
 """`sweep`: a grid of `adapt` runs, and their Pareto frontier."""
 
-import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ida_nmt.corpus.generic_text import require_generic_data
 from ida_nmt.experiments.grid import Grid, Run, Series, axes_of, runs_of
+from ida_nmt.experiments.runner import finish_all, open_folder
 from ida_nmt.scoring.selection import choose_run, domain_mean, pareto_frontier
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.assessment import Assessment
@@ -15,18 +16,17 @@ from ida_nmt.stages.common import ProjectFile, Result, open_base_model
 from ida_nmt.stages.evaluate import EvaluateSettings
 from ida_nmt.stages.fisher import FisherSettings
 from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
-from ida_nmt.workspace.errors import BusyError, NothingBetterError, OtherInputsError, UsageError, suggest
+from ida_nmt.workspace.errors import NothingBetterError, OtherInputsError, UsageError, suggest
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import AGREEMENT, GENERIC
 from ida_nmt.workspace.settings import Location, OneOrMore
-from ida_nmt.workspace.storage import exclusive, read_manifest, require_replaceable, write_lines, write_manifest
+from ida_nmt.workspace.storage import write_lines, write_manifest
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
 
 MANIFEST = "sweep.json"
 _DEFAULT_AXES = {"mix_ratio": (0, 0.1, 0.25, 0.4, 1)}
-_SECONDS_BETWEEN_TRIES = 5
 
 
 class SweepSettings(Grid, CommandSettings):
@@ -69,21 +69,7 @@ class _Sweep:
         self.models: dict[str, ModelFolder] = {}
         self.results: dict[str, Result] = {}
 
-    def finish(self, runs: dict[str, Run]) -> None:
-        """A run that another process has taken is come back to, so that several sweeps can share a grid."""
-        waiting = list(runs)
-        while waiting:
-            for name in list(waiting):
-                try:
-                    with exclusive(self.folder / f"{name}.claim"):
-                        log.info("Run %d of %d: %s", list(runs).index(name) + 1, len(runs), name)
-                        self._finish_one(runs[name])
-                    waiting.remove(name)
-                except BusyError as busy:
-                    log.debug("%s", busy)
-            time.sleep(_SECONDS_BETWEEN_TRIES * bool(waiting))
-
-    def _finish_one(self, run: Run) -> None:
+    def finish(self, run: Run) -> None:
         from ida_nmt.checkpoints.folder import ModelFolder
         from ida_nmt.stages.adaptation.run import Adaptation
 
@@ -139,14 +125,12 @@ def sweep(project: ProjectFile = None, **options: Any) -> Result:
     if not configuration.project.generic.dev:
         require_generic_data(configuration.project)
     folder = settings.output or configuration.project.runs / "sweep"
-    require_replaceable(folder, MANIFEST)
-    if read_manifest(folder / MANIFEST) is None:
-        write_manifest(folder / MANIFEST, {})
+    open_folder(folder, MANIFEST)
     from ida_nmt.report.page import Report
     from ida_nmt.scoring.regressions import sentence_changes
 
     work = _Sweep(configuration, settings, folder)
-    work.finish({run.name: run for _, run in planned})
+    finish_all({run.name: partial(work.finish, run) for _, run in planned}, folder)
     result = work.summary([point for point, _ in planned])
     best, assessment = result["best"], work.assessment
     changes = sentence_changes(assessment.scored_sets(), best) if best and assessment else {}

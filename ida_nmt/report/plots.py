@@ -18,7 +18,7 @@ Interval = tuple[float, float]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#666666"
 _MARKERS = "os^DvPX*"
-_STYLE = {
+STYLE = {
     "text.parse_math": False,  # names are the user's
     "svg.fonttype": "none",
     "svg.hashsalt": "ida-nmt",
@@ -65,7 +65,7 @@ def _draw_curves(axes: Axes, curves: Curves, budget: float | None, labels: bool)
     axes.grid(alpha=0.2)
 
 
-@mpl.rc_context(_STYLE)  # type: ignore[arg-type]
+@mpl.rc_context(STYLE)  # type: ignore[arg-type]
 def trade_off(panels: Mapping[str, Curves], generic_title: str, budget: float | None) -> Figure:
     """A panel for each title, which names its domains."""
     columns, alone = min(len(panels), 3), len(panels) == 1
@@ -79,7 +79,7 @@ def trade_off(panels: Mapping[str, Curves], generic_title: str, budget: float | 
     return figure
 
 
-@mpl.rc_context(_STYLE)  # type: ignore[arg-type]
+@mpl.rc_context(STYLE)  # type: ignore[arg-type]
 def training_curves(panels: Mapping[str, Mapping[str, Sequence[tuple[float, float]]]]) -> Figure:
     """A panel for each title, with a line of (step, value) for each model."""
     figure = Figure(figsize=(11, 3 + 0.1 * max(map(len, panels.values()))), layout="constrained")
@@ -92,7 +92,7 @@ def training_curves(panels: Mapping[str, Mapping[str, Sequence[tuple[float, floa
     return figure
 
 
-@mpl.rc_context(_STYLE)  # type: ignore[arg-type]
+@mpl.rc_context(STYLE)  # type: ignore[arg-type]
 def save(figure: Figure, stem: Path) -> bytes:
     """Writes `stem`.png and `stem`.svg, and returns the latter."""
     content = BytesIO()

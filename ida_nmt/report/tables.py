@@ -11,7 +11,7 @@ _METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF"}
 _LAST = {"read": -1, "kept": 1, "trained": 2}
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def as_text(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows)
 
@@ -29,7 +29,7 @@ def count_rows(counts: Mapping[str, Mapping[str, int]]) -> Rows:
 
 
 def filter_summary(result: Mapping[str, Any]) -> str:
-    return f"{_table(count_rows(result['counts']))}\n\nWrote {result['output']}."
+    return f"{as_text(count_rows(result['counts']))}\n\nWrote {result['output']}."
 
 
 def adapt_summary(result: Mapping[str, Any]) -> str:
@@ -37,7 +37,7 @@ def adapt_summary(result: Mapping[str, Any]) -> str:
     rows = [
         [name, f"{base[name]:.2f}", f"{score:.2f}", f"{score - base[name]:+.2f}"] for name, score in adapted.items()
     ]
-    table = _table([["dev BLEU, greedy", "base", "adapted", "change"], *rows])
+    table = as_text([["dev BLEU, greedy", "base", "adapted", "change"], *rows])
     step, share = result["chosen"]["step"], result["chosen"]["share"]
     weights = f"step {step}" if share == 1 else f"{share:.0%} of the way from the base to step {step}"
     return f"{table}\n\nSaved {weights} in {result['output']}."
@@ -107,7 +107,7 @@ def _signatures(result: Mapping[str, Any]) -> str:
 
 
 def score_tables(result: Mapping[str, Any]) -> str:
-    parts = [*map(_table, score_rows(result)), _signatures(result)]
+    parts = [*map(as_text, score_rows(result)), _signatures(result)]
     parts += [verdict_sentence(result)] if "change" in result else []
     return "\n\n".join(parts + ([f"Wrote {result['report']}."] if "report" in result else []))
 
@@ -159,5 +159,5 @@ def sweep_sentence(result: Mapping[str, Any]) -> str:
 
 
 def sweep_summary(result: Mapping[str, Any]) -> str:
-    parts = [*map(_table, sweep_rows(result)), _signatures(result), sweep_sentence(result)]
+    parts = [*map(as_text, sweep_rows(result)), _signatures(result), sweep_sentence(result)]
     return "\n\n".join(filter(None, [*parts, f"Wrote {result['report']}."]))

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ida_nmt.scoring.metrics import Metric, Statistics
+from ida_nmt.scoring.metrics import Scorer, Statistics
 
 Verdict = Literal["kept", "lost", "inconclusive"]
 RESAMPLES = 1000
@@ -36,7 +36,7 @@ def mean(estimates: Iterable[Estimate]) -> Estimate:
     return Estimate(value, np.mean([estimate.resampled for estimate in estimates], axis=0))
 
 
-def paired_estimates(metric: Metric, systems: Mapping[str, Statistics], seed: int) -> dict[str, Estimate]:
+def paired_estimates(metric: Scorer, systems: Mapping[str, Statistics], seed: int) -> dict[str, Estimate]:
     """All systems are scored on the same resamples, so their differences have narrow intervals."""
     sentences = len(next(iter(systems.values())))
     generator = np.random.default_rng(seed)

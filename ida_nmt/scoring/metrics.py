@@ -1,6 +1,7 @@
 """SacreBLEU's BLEU and chrF, from sentence statistics that are computed once and can be summed in any way."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,12 @@ Statistics = NDArray[np.float64]
 
 # SacreBLEU's usual tokenizer splits on spaces, which these languages do without.
 _TOKENIZERS = {"zh": "zh"} | dict.fromkeys(("ja", "th", "km", "lo", "my", "bo"), "char")
+
+
+class Scorer(Protocol):
+    def statistics(self, hypotheses: Sequence[str], references: Sequence[str]) -> Statistics: ...
+
+    def score(self, summed: Statistics) -> float: ...
 
 
 class Metric:

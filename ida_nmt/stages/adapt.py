@@ -61,6 +61,8 @@ class AdaptSettings(GradientSettings):
         False, description="Stop at the first checkpoint over that budget, and try no interpolation."
     )
 
+    grow_slots: int | None = Field(None, gt=0, description="Add this many slots to each bank of a memory RNN.")
+
     lr: float | None = Field(None, gt=0, description=f"Adam's peak learning rate. {_BY_FAMILY}")
     warmup_steps: int | None = Field(None, ge=0, description=f"Steps over which the rate rises. {_BY_FAMILY}")
     decay: bool | None = Field(None, description=f"Lower the rate to zero in a straight line. {_BY_FAMILY}")

@@ -75,6 +75,7 @@ class Assessment:
         self.project, self.settings = project, settings
         self.sets, self._decoding = read_test_sets(project), settings.decoding()
         self.translations: dict[str, dict[str, list[Translation]]] = {}  # by system, then by set
+        self._signatures: dict[str, None] = {}
 
     @cached_property
     def _sources(self) -> dict[str, list[str]]:
@@ -87,6 +88,7 @@ class Assessment:
     def translate(self, system: str, model: "Model") -> None:
         from ida_nmt.decoding.cache import CachedTranslator
 
+        self._signatures[self._decoding.signature(model)] = None
         translator = CachedTranslator(model, self._decoding, self.project.runs)
         self.translations[system] = {
             name: translator.translate(lines, f"{name} ({system})") for name, lines in self._sources.items()
@@ -119,7 +121,7 @@ class Assessment:
 
         result = compare(self.scored_sets(), self.project.target_lang, self.settings.max_forgetting)
         result["signatures"]["decoding"] = (
-            self._decoding.signature + "|quotes:straight" * self.settings.straighten_quotes
+            "; ".join(self._signatures) + "|quotes:straight" * self.settings.straighten_quotes
         )
         result["flagged"] = {
             system: {name: sum(bool(line.flags) for line in sets[name]) for name in self.sets}

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
     from ida_nmt.checkpoints.model import Model
     from ida_nmt.decoding.engine import Decoding
-    from ida_nmt.models.transformer.network import Transformer
+    from ida_nmt.models.networks import Network
 
 Result = dict[str, Any]
 ProjectFile = str | Path | None
@@ -35,7 +35,7 @@ class GradientSettings(CommandSettings):
         None, description="Save memory by computing each layer twice. Default: for over 400 million weights."
     )
 
-    def placed(self, network: "Transformer") -> "Transformer":
+    def placed(self, network: "Network") -> "Network":
         from ida_nmt.training.hardware import place
 
         return place(network, self.device, self.precision, self.gradient_checkpointing)

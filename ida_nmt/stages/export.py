@@ -32,6 +32,7 @@ def _require_fitting(model: "ModelFolder", settings: ExportSettings) -> None:
     from ida_nmt.checkpoints.native import NATIVE
     from ida_nmt.checkpoints.sockeye import SOCKEYE
 
+    _ = model.transformer_config  # refuses an RNN
     own = "sockeye" if model.family in (SOCKEYE, NATIVE) else "hf"
     if settings.format not in ("ctranslate2", own):
         raise UsageError(f"A {model.family.name} model has no {settings.format} form. Choose ctranslate2 or {own}.")
@@ -45,13 +46,13 @@ def _write(folder: Path, model: "ModelFolder", settings: ExportSettings, details
     from ida_nmt.checkpoints.sockeye_files import write_sockeye
 
     if settings.format == "ctranslate2":
-        export_ct2(folder, model.config, model.weights(), model.pieces, settings.compute_type)
+        export_ct2(folder, model.transformer_config, model.weights(), model.pieces, settings.compute_type)
         details = details | {CTRANSLATE2: {"precision": settings.compute_type, "limits": model.limits._asdict()}}
     elif settings.format in ("hf", model.family.name):
         model.save(folder, model.weights(), details)
         return
     else:
-        write_sockeye(folder, model.config, model.weights())
+        write_sockeye(folder, model.transformer_config, model.weights())
         details = details | {"family": settings.format}
     model.save_text_files(folder)
     write_manifest(folder / MANIFEST, model.identity | {"lineage": model.ancestry} | details)

@@ -65,10 +65,19 @@ class ResumableRun:
         log.info("%s was made from the same inputs already; nothing to do.", self._output)
         return {"output": str(self._output), **manifest["result"]}
 
+    def is_done(self, inputs: Inputs, *, or_start_again: bool) -> bool:
+        """For one of many runs, of which only those with other inputs are to be replaced."""
+        try:
+            return self.check(inputs, {}) is not None
+        except OtherInputsError:
+            if not or_start_again:
+                raise
+            return False
+
     def begin(self, inputs: Inputs) -> bool:
         """Returns whether this resumes a run."""
         record = self._store.record
-        resume = record.get("inputs") == inputs and bool(record["checkpoints"])
+        resume = bool(record.get("checkpoints")) and not self._changes(record["inputs"], inputs)
         self._store.begin(inputs, resume=resume)
         if resume:
             log.info("Resuming from step %d.", record["counters"]["step"])

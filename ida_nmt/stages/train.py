@@ -10,10 +10,11 @@ from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.settings import Location
 
-_ARCHITECTURES = {
+_ARCHITECTURES: dict[str, dict[str, Any]] = {
     "small": {"width": 256, "heads": 4, "layers": 3, "dropout": 0.2, "batch_tokens": 1024},
     "base": {"width": 512, "heads": 8, "layers": 6, "dropout": 0.1, "batch_tokens": 4096},
     "big": {"width": 1024, "heads": 16, "layers": 6, "dropout": 0.1, "batch_tokens": 4096},
+    "memory-rnn": {"width": 300, "cell": "lstm", "slots": 300, "dropout": 0.2, "batch_tokens": 1024},
 }
 _BY_ARCHITECTURE = "Default: by --arch."
 
@@ -21,10 +22,14 @@ _BY_ARCHITECTURE = "Default: by --arch."
 class TrainSettings(GradientSettings):
     table = "train"
 
-    arch: Literal["small", "base", "big"] = Field("base", description="The size of the Transformer.")
+    arch: Literal["small", "base", "big", "memory-rnn"] = Field(
+        "base", description="A size of Transformer, or an RNN with memory banks."
+    )
     width: int | None = Field(None, gt=0, description=f"Of the embeddings and states. {_BY_ARCHITECTURE}")
     heads: int | None = Field(None, gt=0, description=f"Of attention. {_BY_ARCHITECTURE}")
     layers: int | None = Field(None, gt=0, description=f"In the encoder, and in the decoder. {_BY_ARCHITECTURE}")
+    cell: Literal["lstm", "gru"] | None = Field(None, description="Of a memory RNN. Default: lstm.")
+    slots: int | None = Field(None, gt=0, description="In each bank of a memory RNN. Default: 300.")
     dropout: float | None = Field(None, ge=0, lt=1, description=f"At most 0.1 within sublayers. {_BY_ARCHITECTURE}")
 
     lr: float = Field(1e-3, gt=0, description="Adam's peak learning rate; it then falls with the root of the step.")
@@ -47,16 +52,18 @@ class TrainSettings(GradientSettings):
     def filled_in(self) -> "TrainSettings":
         """With the architecture's value for each setting that has none."""
         preset = _ARCHITECTURES[self.arch].items()
+        for key in {"heads", "layers", "cell", "slots"} - dict(preset).keys():
+            if getattr(self, key) is not None:
+                raise UsageError(f"--arch {self.arch} takes no --{key}. Leave it out.")
         settings = self.model_copy(update={key: value for key, value in preset if getattr(self, key) is None})
-        assert settings.width and settings.heads
-        if settings.width % 2 or settings.width % settings.heads:
+        if settings.width and settings.heads and (settings.width % 2 or settings.width % settings.heads):
             raise UsageError(f"--width must be even, and a multiple of the {settings.heads} heads.")
         return settings
 
 
 @under_torchrun
 def train(project: ProjectFile = None, **options: Any) -> Result:
-    """Trains a Transformer from scratch on the generic data. A project that names no model then uses this one.
+    """Trains a model from scratch on the generic data. A project that names no model then uses this one.
 
     Runs `filter` and `prepare` if their results are missing. The same call resumes an interrupted run.
     """

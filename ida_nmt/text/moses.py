@@ -20,7 +20,6 @@ CODES_FILES = "bpe.codes", "bpe.target.codes"
 TRUECASER_FILES = "truecase.source", "truecase.target"
 OPTIONS_FILE = "pipeline.json"
 PIPELINE_FILES = (*VOCABULARY_FILES, *CODES_FILES, *TRUECASER_FILES, OPTIONS_FILE)
-SPECIAL_PIECES = "<pad>", "<unk>", "<s>", "</s>"
 
 _UNTOKENIZED = re.compile(r"[^\W\d]{2}[,?!]$")
 _MOST_UNTOKENIZED = 0.002

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
+from ida_nmt.models.networks import Network
 from ida_nmt.models.transformer.loss import Targets
-from ida_nmt.models.transformer.network import Example, Transformer
+from ida_nmt.models.transformer.network import Example
 
 _LIKELIEST = 24  # tokens of the base's distribution; the rest hold next to none of its mass
 
@@ -16,7 +17,7 @@ class Distillation:
     The teacher's `ignored` tokens are left out of that distribution.
     """
 
-    def __init__(self, teacher: Transformer, share: float, weight: float, ignored: Sequence[int]) -> None:
+    def __init__(self, teacher: Network, share: float, weight: float, ignored: Sequence[int]) -> None:
         self.teacher, self._share, self._weight = teacher.eval().requires_grad_(False), share, weight
         self._ignored = list(ignored)
         self._output_weight = teacher.output_weight.to(teacher.compute.dtype)

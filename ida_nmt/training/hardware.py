@@ -2,7 +2,7 @@
 
 import torch
 
-from ida_nmt.models.transformer.network import Transformer
+from ida_nmt.models.networks import Network
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.machine import DeviceName, PrecisionName
 from ida_nmt.workspace.progress import log
@@ -27,9 +27,7 @@ def choose_dtype(name: PrecisionName, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if fast else torch.float32
 
 
-def place(
-    network: Transformer, device: DeviceName, precision: PrecisionName, checkpointing: bool | None
-) -> Transformer:
+def place(network: Network, device: DeviceName, precision: PrecisionName, checkpointing: bool | None) -> Network:
     chosen = choose_device(device)
     large = sum(weight.numel() for weight in network.parameters()) > _LARGE_MODEL
     network.compute.checkpointing = large if checkpointing is None else checkpointing

@@ -18,7 +18,7 @@ from ida_nmt.training.ranks import place_in_world, sum_over_ranks
 class Learner(Generic[Item]):
     def __init__(self, task: Task[Item], clip_norm: float, ewc: Ewc | None) -> None:
         self.task, self.clip_norm, self.ewc = task, clip_norm, ewc
-        self.weights = dict(task.network.named_parameters())
+        self.weights = {name: weight for name, weight in task.network.named_parameters() if weight.requires_grad}
         self.optimizer = torch.optim.Adam(self.weights.values(), fused=True)
 
     @cached_property

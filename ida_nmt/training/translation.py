@@ -1,17 +1,22 @@
 """Translation as a training task."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.words import text_length
-from ida_nmt.models.transformer.network import Example, Transformer
+from ida_nmt.models.networks import Network
+from ida_nmt.models.transformer.loss import Targets
+from ida_nmt.models.transformer.network import Example
 from ida_nmt.text.protection import protect_pair
 from ida_nmt.text.sentences import split_sentences
 from ida_nmt.training.batching import token_batches
@@ -40,13 +45,13 @@ def most_pairs_in(tokens: int) -> int:
 
 
 def _summed_loss(
-    network: Transformer, smoothing: float, distillation: Distillation | None, batch: Sequence[Example]
+    network: Network, smoothing: float, distillation: Distillation | None, batch: Sequence[Example]
 ) -> Tensor:
     return network(batch, smoothing, distillation and distillation.targets(batch))
 
 
 def translation_task(
-    network: Transformer, label_smoothing: float = 0.0, distillation: Distillation | None = None
+    network: Network, label_smoothing: float = 0.0, distillation: Distillation | None = None
 ) -> Task[Example]:
     loss = partial(_summed_loss, network, label_smoothing, distillation)
     return Task(network=network, summed_loss=loss, count=target_tokens, seed_dropout=network.compute.seed)
@@ -54,6 +59,17 @@ def translation_task(
 
 def translation_batches(examples: Iterable[Example], tokens: int, seed: int) -> Iterator[list[Example]]:
     return token_batches(examples, size=lambda example: len(example.target), tokens=tokens, seed=seed)
+
+
+@torch.no_grad()
+def perplexity(network: Network, batches: Iterable[Sequence[Example]]) -> float:
+    network.eval()
+    loss, tokens = 0.0, 0
+    for batch in batches:
+        logits = network.logits(batch)
+        references = Targets.of([example.target for example in batch], logits.device).ids[:, 0]
+        loss, tokens = loss + float(F.cross_entropy(logits, references, reduction="sum")), tokens + len(references)
+    return math.exp(min(loss / tokens, 100))
 
 
 def _sentence_pairs(pair: Pair, model: ModelFolder) -> list[Texts]:

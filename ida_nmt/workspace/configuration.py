@@ -42,15 +42,21 @@ class Configuration:
         return settings
 
 
-def _read(file: Path) -> Configuration:
+def read_toml(file: Path) -> dict[str, Any]:
     try:
-        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
-        raise IdaError(f"There is no project file {file}. Check the path, or run `ida-nmt init`.") from None
+        raise IdaError(f"There is no file {file}. Check the path.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file} is not valid TOML: {error}. Correct that line.") from None
+
+
+def _read(file: Path) -> Configuration:
+    if not file.exists():
+        raise IdaError(f"There is no project file {file}. Check the path, or run `ida-nmt init`.")
+    content = read_toml(file)
     table_fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in COMMAND_TABLES.items()}
     whole = create_model("ProjectFile", __base__=Project, **table_fields).parse(content, file=file)
     project = Project.model_construct(**{key: getattr(whole, key) for key in Project.model_fields})

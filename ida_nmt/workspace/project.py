@@ -25,7 +25,10 @@ def _check_encoding(name: str) -> str:
     return name
 
 
-def _two_columns(value: Any) -> Any:
+Encoding = Annotated[str, AfterValidator(_check_encoding)]
+
+
+def two_columns(value: Any) -> Any:
     columns = value.split(",") if isinstance(value, str) else value
     if not isinstance(columns, list | tuple) or len(columns) != 2:
         raise ValueError("give two columns, the source's and the target's, such as English,French or 3,4 or C,D.")
@@ -35,13 +38,13 @@ def _two_columns(value: Any) -> Any:
 class ReadOptions(Settings):
     """For what a file leaves open. On a corpus they hold for that corpus; on the project, for all others."""
 
-    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
+    encoding: Encoding | None = Field(
         default=None, description="Of files that do not state theirs, such as cp1252. Default: UTF-8."
     )
     sheet: Annotated[str, BeforeValidator(str)] | None = Field(
         default=None, description="The sheet of a workbook, by name or number. Default: all that name the languages."
     )
-    columns: Annotated[tuple[str, str], BeforeValidator(_two_columns)] | None = Field(
+    columns: Annotated[tuple[str, str], BeforeValidator(two_columns)] | None = Field(
         default=None, description="The source and target column of a table, by name, number or letter, as in 3,4."
     )
     merge_regions: bool = Field(default=False, description="Read all regions of a language, such as fr-FR and fr-CA.")
@@ -109,7 +112,7 @@ def _check_language(tag: str) -> str:
     return tag
 
 
-def _check_domain_names(domains: dict[str, DataSets]) -> dict[str, DataSets]:
+def check_domain_names(domains: dict[str, Any]) -> dict[str, Any]:
     taken = {GENERIC, DOMAIN_MEAN, AGREEMENT}
     for name in domains:  # they become file names and JSON keys
         if not re.fullmatch(r"\w[\w .-]*", name):
@@ -149,7 +152,7 @@ class Project(ReadOptions):
     )
     runs: Location = Field(default=Path("runs"), validate_default=True, description="The folder for results.")
     generic: Annotated[GenericData, BeforeValidator(_bare_corpus)] = GenericData()
-    domains: Annotated[dict[str, Data], AfterValidator(_check_domain_names)] = Field(default_factory=dict)
+    domains: Annotated[dict[str, Data], AfterValidator(check_domain_names)] = Field(default_factory=dict)
 
     def required(self, key: str) -> str:
         value = getattr(self, key)

@@ -1,6 +1,6 @@
 """The switches by which the model families differ."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 Activation = Literal["relu", "swish", "gelu", "gelu_tanh"]
@@ -52,6 +52,12 @@ class TransformerConfig:
     attention_dropout: float
     activation_dropout: float
     final_dropout: float = 0.0
+
+    def with_dropout(self, rate: float) -> "TransformerConfig":
+        """In place of each rate that the model uses."""
+        others = ("attention_dropout", "activation_dropout", "final_dropout")
+        used: dict[str, Any] = {key: rate for key in others if getattr(self, key)}
+        return replace(self, dropout=rate, **used)
 
     def switches(self) -> dict[str, Any]:
         values = asdict(self).items()

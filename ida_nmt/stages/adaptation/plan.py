@@ -8,11 +8,12 @@ from pathlib import Path
 from ida_nmt.checkpoints.family import Recipe
 from ida_nmt.checkpoints.fisher_file import CARRIED, read_fisher_manifest
 from ida_nmt.checkpoints.folder import ModelFolder
-from ida_nmt.checkpoints.growth import GrownModel
+from ida_nmt.checkpoints.growth import GrownModel, WithMoreSlots
 from ida_nmt.corpus.mixing import mix, sample
 from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.typography import Typography
-from ida_nmt.models.transformer.network import Example, Transformer
+from ida_nmt.models.networks import Network
+from ida_nmt.models.transformer.network import Example
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.adaptation.reminders import WordCounts, count_words, reminder_sources
 from ida_nmt.stages.filter import Filtered
@@ -49,7 +50,8 @@ def with_family_defaults(settings: AdaptSettings, recipe: Recipe) -> AdaptSettin
 @dataclass(frozen=True)
 class Plan:
     settings: AdaptSettings
-    model: ModelFolder  # the base, with any characters that the targets need
+    teacher: ModelFolder  # the base, with any characters that the targets need
+    model: ModelFolder  # and with any new slots
     domain: list[Example]
     generic: list[Example]
     reminders: list[Example]
@@ -62,8 +64,8 @@ class Plan:
         stream = mix(self.domain, self.generic, settings.mix_ratio, settings.seed, self.reminders)
         return translation_batches(stream, settings.batch_tokens, settings.seed)
 
-    def distillation(self, student: Transformer) -> Distillation | None:
-        settings, model = self.settings, self.model
+    def distillation(self, student: Network) -> Distillation | None:
+        settings, model = self.settings, self.teacher
         if not self.generic or (not settings.distill and settings.replay_weight == 1):
             return None
         teacher = model.network().to(student.output_weight.device)
@@ -168,4 +170,6 @@ def make_plan(
     passes = steps * step_tokens / tokens_a_pass
     repeats = f", and each generic pair {passes * ratio * len(domain) / len(generic):.1f} times" if generic else ""
     log.info("Up to %s steps: each domain pair is seen %.1f times%s.", f"{steps:,}", passes, repeats)
-    return Plan(settings, model, domain, generic, reminders, word_counts, steps, pairs)
+    slots = settings.grow_slots
+    student = WithMoreSlots(model, slots, settings.seed, work / "slots") if slots else model
+    return Plan(settings, model, student, domain, generic, reminders, word_counts, steps, pairs)

@@ -2,12 +2,11 @@
 
 import time
 from dataclasses import asdict
-from pathlib import Path
 
 from torch import Tensor
 
 from ida_nmt.checkpoints.fisher_file import read_fisher
-from ida_nmt.checkpoints.growth import GrownModel
+from ida_nmt.checkpoints.memory_rnn import MEMORY_RNN
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.corpus.generic_text import has_generic_text, require_generic_data
 from ida_nmt.scoring.selection import Candidate, choose, out_of_patience, worth_keeping
@@ -42,6 +41,8 @@ class Adaptation:
             require_generic_data(self.project)
         self.device = choose_device(settings.device).type
         self.model = open_base_model(self.project)
+        if settings.grow_slots and self.model.family is not MEMORY_RNN:
+            raise UsageError("--grow-slots is for models from `train --arch memory-rnn`. Leave it out.")
         self.settings = with_family_defaults(settings, self.model.family.recipe)
         self.output = settings.output or next_generation(settings.first_folder(self.project), self.project)
         if self.model.path.resolve().is_relative_to(self.output):
@@ -82,16 +83,12 @@ class Adaptation:
             data = TrainingData(self.domains, filtered, replay)
             plan = make_plan(settings, self.model, data, typography, self.device, self.store.folder)
             self.model = self.validation.model = plan.model  # from here on, with the grown vocabulary
-            importance = fisher and self._importance(*fisher)
+            importance = fisher and self.model.padded(read_fisher(*fisher))
             self._train(plan, importance)
             funnel = {
                 name: filtered.manifest["counts"].get(name, {}) | {"trained": plan.pairs[name]} for name in plan.pairs
             }
             return self._conclude(plan, importance, {"data": funnel, "inputs": inputs | budget})
-
-    def _importance(self, folder: Path, manifest: Result) -> dict[str, Tensor]:
-        fisher = read_fisher(folder, manifest)
-        return self.model.padded(fisher) if isinstance(self.model, GrownModel) else fisher
 
     def _train(self, plan: Plan, importance: dict[str, Tensor] | None) -> None:
         settings, store = self.settings, self.store
@@ -100,7 +97,7 @@ class Adaptation:
         if importance and network.compute.checkpointing:  # memory is short, and F needs few digits
             importance.update((name, values.bfloat16()) for name, values in importance.items())
         # The anchor is taken here, before a resumed run replaces the base's weights.
-        teacher = distillation.teacher if distillation else None
+        teacher = distillation.teacher if distillation and plan.teacher is plan.model else None
         ewc = Ewc(network, importance, settings.ewc_lambda or 0, teacher) if importance else None
         task = translation_task(network, settings.label_smoothing or 0, distillation)
         trainer = Trainer(task, plan.batches(), plan.schedule(self.validation.tokens), ewc)

@@ -17,6 +17,7 @@ from ida_nmt.text import moses
 from ida_nmt.text.bpe import JOINER, Bpe, learn_merges, write_codes
 from ida_nmt.text.moses import Moses, MosesTokenizer, Options
 from ida_nmt.text.protection import MASK, mask
+from ida_nmt.text.special import SPECIAL_PIECES
 from ida_nmt.text.truecase import Truecaser, inner_words, write_truecaser
 from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import Progress
@@ -78,9 +79,7 @@ def _vocabulary(pieces: Counter[str]) -> dict[str, int]:
     units = [*(mask(number) for number in range(1, MOST_MASKS + 1)), *characters]
     commonest_first = sorted(pieces, key=lambda piece: (-pieces[piece], piece))
     names = list(
-        dict.fromkeys(
-            [*moses.SPECIAL_PIECES, *commonest_first, *(unit + end for unit in units for end in ("", JOINER))]
-        )
+        dict.fromkeys([*SPECIAL_PIECES, *commonest_first, *(unit + end for unit in units for end in ("", JOINER))])
     )
     names += [f"<pad{id_}>" for id_ in range(len(names), len(names) + -len(names) % _ROW_MULTIPLE)]
     return {name: id_ for id_, name in enumerate(names)}

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 from pathlib import Path
 
-import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.checkpoints.memory_rnn import config_as_json
 from ida_nmt.checkpoints.native import Shape
 from ida_nmt.checkpoints.tensors import Weights, write_tensors
 from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.shards import Shards
 from ida_nmt.decoding.engine import Decoding
 from ida_nmt.decoding.translator import Translator
-from ida_nmt.models.transformer.loss import Targets
-from ida_nmt.models.transformer.network import Example, Transformer
+from ida_nmt.models.memory.config import Column, MemoryConfig
+from ida_nmt.models.networks import build_network
+from ida_nmt.models.transformer.config import TransformerConfig
+from ida_nmt.models.transformer.network import Example
 from ida_nmt.scoring.metrics import bleu
 from ida_nmt.scoring.selection import out_of_patience
 from ida_nmt.stages.adaptation.validation import dev_sets
@@ -32,7 +33,7 @@ from ida_nmt.training.loop import Schedule, Trainer
 from ida_nmt.training.translation import (
     as_the_model_reads,
     encode_pairs,
-    target_tokens,
+    perplexity,
     translation_batches,
     translation_task,
 )
@@ -74,14 +75,24 @@ class Training:
             self._train(Shards(prepared, self.settings.max_subwords + 1))
             return self._conclude(dev, inputs)
 
+    def _architecture(self, vocabulary: int) -> tuple[TransformerConfig | MemoryConfig, Result]:
+        """Also as the contents of config.json."""
+        settings = self.settings
+        sizes = settings.model_dump(include={"width", "heads", "layers", "cell", "dropout"}, exclude_none=True)
+        sizes["trained_length"] = settings.max_subwords + 1
+        if settings.slots is None:
+            return Shape(**sizes).config(vocabulary), Shape(**sizes).as_json()
+        column = Column(vocab_size=vocabulary, hidden=sizes["width"], slots=(settings.slots,))
+        config = MemoryConfig(**sizes, embedding_width=sizes["width"], columns=(column,))
+        return config, config_as_json(config)
+
     def _untrained(self, prepared: Path, vocabulary: int) -> ModelFolder:
-        keys = self.settings.model_dump(include={"width", "heads", "layers", "dropout"})
-        shape = Shape(**keys, trained_length=self.settings.max_subwords + 1)
-        network = Transformer(shape.config(vocabulary))
+        config, description = self._architecture(vocabulary)
+        network = build_network(config)
         network.initialize(self.settings.seed)
         log.info("The model has %s weights.", f"{sum(weight.numel() for weight in network.parameters()):,}")
         with atomic_folder(folder := self.store.folder / "untrained") as draft:
-            write_json(draft / "config.json", shape.as_json())
+            write_json(draft / "config.json", description)
             write_tensors(draft / "model.safetensors", dict(network.named_parameters()))
             for name, path in pipeline_files(prepared).items():
                 shutil.copyfile(path, draft / name)
@@ -138,15 +149,8 @@ class Training:
         best_first = sorted(self.checkpoints, key=lambda checkpoint: checkpoint["perplexity"])
         return [checkpoint["step"] for checkpoint in best_first[: self.settings.average]]
 
-    @torch.no_grad()
     def _perplexity(self) -> float:
-        self.network.eval()
-        loss = 0.0
-        for batch in self.dev_batches:
-            logits = self.network.logits(batch)
-            references = Targets.of([example.target for example in batch], logits.device).ids[:, 0]
-            loss += float(F.cross_entropy(logits, references, reduction="sum"))
-        return math.exp(min(loss / sum(map(target_tokens, self.dev_batches)), 100))
+        return perplexity(self.network, self.dev_batches)
 
     def _averages(self) -> Iterator[tuple[float, list[int], Weights]]:
         """Of the best checkpoint, the best two and so on: the perplexity, the steps and the weights."""
@@ -159,7 +163,7 @@ class Training:
             yield self._perplexity(), sorted(steps[:count]), mean
 
     def _conclude(self, dev: Sequence[Pair], inputs: Result) -> Result:
-        perplexity, steps, weights = min(self._averages(), key=lambda average: average[0])
+        lowest, steps, weights = min(self._averages(), key=lambda average: average[0])
         translator = Translator(self.model, Decoding(beam_size=1, device=self.device), weights)
         translations = translator.translate([pair.source for pair in dev], "the dev set")
         metric, counters = bleu(self.model.target_lang), self.store.record["counters"]
@@ -168,7 +172,7 @@ class Training:
             "target_tokens": counters["target_tokens"],
             "train_seconds": counters["train_seconds"],
             "averaged": steps,
-            "dev_perplexity": perplexity,
+            "dev_perplexity": lowest,
             "dev_bleu": metric.score(metric.statistics(translations, [pair.target for pair in dev]).sum(0)),
         }
         with self.resumable.publishing() as draft:

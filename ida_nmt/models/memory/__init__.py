@@ -1,0 +1,1 @@
+"""RNNs with progressive memory banks (Asghar et al. 2020)."""

@@ -1,0 +1,206 @@
+"""One stage of Algorithm 1: grow the model before it, and train on the current domain's data alone."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+
+from ida_nmt.checkpoints.file_names import weight_files
+from ida_nmt.checkpoints.tensors import Weights, read_tensors, write_tensors
+from ida_nmt.checkpoints.word_model import WordModel
+from ida_nmt.corpus.labelled import Record
+from ida_nmt.corpus.mixing import shuffled_forever
+from ida_nmt.decoding.words import encoded, predictions
+from ida_nmt.models.memory import growth
+from ida_nmt.models.memory.config import Column, MemoryConfig
+from ida_nmt.models.memory.seq2seq import Seq2Seq
+from ida_nmt.models.transformer.network import Example
+from ida_nmt.scoring.selection import out_of_patience
+from ida_nmt.stages.memory.data import RecipeData
+from ida_nmt.stages.memory.recipe import NO_MEMORY, Method, Recipe
+from ida_nmt.stages.resuming import ResumableRun
+from ida_nmt.text.words import Vocabulary
+from ida_nmt.training.batching import token_batches
+from ida_nmt.training.ewc import Ewc
+from ida_nmt.training.fisher import estimate_fisher
+from ida_nmt.training.gradient import Task
+from ida_nmt.training.loop import Schedule, Trainer
+from ida_nmt.training.store import RunStore
+from ida_nmt.training.translation import perplexity, translation_batches, translation_task
+from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
+from ida_nmt.workspace.progress import log
+
+_FISHER = "fisher.safetensors"
+_DEV_BATCH_TOKENS = 2048
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Without a `parent`, a new model, which may learn several domains together."""
+
+    seed: int
+    domains: tuple[str, ...]
+    method: Method
+    parent: "Stage | None" = None
+
+    @property
+    def history(self) -> tuple[str, ...]:
+        return (*self.parent.history, *self.domains) if self.parent else self.domains
+
+    @property
+    def name(self) -> str:
+        suffix = f"={self.method}" if self.parent else f"={NO_MEMORY}" * (NO_MEMORY in self.method.options)
+        return f"seed-{self.seed}/{(',' if self.parent else '+').join(self.history)}{suffix}"
+
+
+class StageTraining:
+    def __init__(self, stage: Stage, recipe: Recipe, data: RecipeData, models: Path, device: torch.device) -> None:
+        self.stage, self.recipe, self.data, self.device = stage, recipe, data, device
+        self.folder, self.parent_folder = models / stage.name, stage.parent and models / stage.parent.name
+        self.train, self.dev = (
+            [record for name in stage.domains for record in data.splits(name)[split]] for split in ("train", "dev")
+        )
+
+    def _inputs(self) -> dict[str, Any]:
+        method, unused = self.stage.method, set()
+        if method.kind != "EWC":
+            unused.add("ewc_lambda")
+        if not {"M", "H"} & method.options:
+            unused.add("new_slots")
+        return {
+            **self.recipe.model.model_dump(exclude=unused),
+            **self.recipe.training.model_dump(exclude=unused),
+            "data": fingerprint(self.train, self.dev, self.data.labels),
+            "vectors": self.data.vectors_fingerprint,
+            "earlier_model": self.parent_folder and fingerprint_files(weight_files(self.parent_folder)),
+        }
+
+    def run(self, overwrite: bool) -> None:
+        """Does nothing if its model is there. With `overwrite`, it replaces one from other inputs."""
+        resumable, inputs = ResumableRun(self.folder, overwrite=False, flags=()), self._inputs()
+        with resumable.claimed() as store:
+            if resumable.is_done(inputs, or_start_again=overwrite):
+                return
+            log.info("Training %s.", self.stage.name)
+            resumable.begin(inputs)
+            parent = WordModel.load(self.parent_folder) if self.parent_folder else None
+            model = self._grown(parent) if parent else self._new()
+            self._start_new_words(model, parent)
+            model.network.to(self.device)
+            if parent and "frozen" in self.stage.method.options:
+                growth.freeze(model.network, parent.network.state_dict())
+            has_penalty = self.parent_folder and self.stage.method.kind == "EWC"
+            earlier = read_tensors(self.parent_folder / _FISHER) if self.parent_folder and has_penalty else {}
+            fisher = growth.padded(earlier, model.network.config)
+            best = self._train(model, store, fisher if earlier else None)
+            model.network.load_state_dict(store.weights(best["step"]))
+            with resumable.publishing() as draft:
+                model.save(draft, {"inputs": inputs, "result": store.record["counters"] | {"best": best}})
+                if has_penalty or not parent:  # the next stage will not have this one's data
+                    own, _ = estimate_fisher(self._task(model), self._batches(model), self.recipe.training.fisher_steps)
+                    write_tensors(draft / _FISHER, {name: fisher[name] + own[name] for name in own})
+
+    def _extended(self, vocabulary: Vocabulary) -> Vocabulary:
+        texts = (text for record in self.train for text in record[:2])
+        return vocabulary.extended(texts, self.recipe.model.most_words, self.data.vectors)
+
+    def _new(self) -> WordModel:
+        sizes, vocabulary = self.recipe.model, self._extended(Vocabulary())
+        slots = () if NO_MEMORY in self.stage.method.options else (sizes.slots,)
+        config = MemoryConfig(
+            cell=sizes.cell,
+            width=sizes.hidden,
+            embedding_width=next(map(len, self.data.vectors.values()), sizes.hidden),
+            labels=len(self.data.labels),
+            columns=(Column(vocab_size=len(vocabulary.words), hidden=sizes.hidden, slots=slots),),
+            dropout=sizes.dropout,
+            trained_length=sizes.sentence_words,
+        )
+        return WordModel(growth.grown({}, config, self._seed), vocabulary, self.data.labels, self.stage.history)
+
+    def _grown(self, parent: WordModel) -> WordModel:
+        method, config, slots = self.stage.method, parent.network.config, self.recipe.model.new_slots
+        vocabulary = self._extended(parent.vocabulary) if "V" in method.options else parent.vocabulary
+        config = config.grown(
+            words=len(vocabulary.words) - len(parent.vocabulary.words),
+            slots=slots if "M" in method.options else 0,
+            hidden=growth.hidden_units_like(config, slots) if "H" in method.options else 0,
+            column=method.kind == "progressive",
+        )
+        network = growth.grown(parent.network.state_dict(), config, self._seed)
+        return WordModel(network, vocabulary, parent.labels, self.stage.history)
+
+    @property
+    def _seed(self) -> int:
+        """The same for all methods, so that they differ in nothing else; but new weights never copy old ones."""
+        return int(np.random.SeedSequence([self.stage.seed, len(self.stage.history)]).generate_state(1)[0])
+
+    @torch.no_grad()
+    def _start_new_words(self, model: WordModel, parent: WordModel | None) -> None:
+        first = len(parent.vocabulary.words) if parent and self.stage.method.kind != "progressive" else 0
+        table, vectors = model.network.active[-1].source_embedding, self.data.vectors
+        for id_, word in enumerate(model.vocabulary.words[first:], first):
+            if word in vectors:
+                table[id_] = torch.from_numpy(vectors[word])
+
+    def _task(self, model: WordModel) -> Task[Any]:
+        network = model.network
+        if isinstance(network, Seq2Seq):
+            return translation_task(network)
+        return Task(network=network, summed_loss=network, count=len, seed_dropout=network.compute.seed)
+
+    def _examples(self, model: WordModel, records: list[Record]) -> list[Any]:
+        examples = encoded(model, records)
+        return examples if model.labels else [Example(*example[:2]) for example in examples]
+
+    def _batches(self, model: WordModel) -> Iterator[list[Any]]:
+        return token_batches(
+            shuffled_forever(self._examples(model, self.train), self._seed),
+            size=lambda _: 1,
+            tokens=self.recipe.training.batch_size,
+            seed=self._seed,
+            length=lambda example: max(len(example.source), len(example.target)),
+        )
+
+    def _dev_score(self, model: WordModel) -> float:
+        """Accuracy; or for dialogue, whose BLEU is too noisy to choose by, minus the perplexity."""
+        if isinstance(model.network, Seq2Seq):
+            return -perplexity(
+                model.network, translation_batches(self._examples(model, self.dev), _DEV_BATCH_TOKENS, 0)
+            )
+        return fmean(
+            label == record.label for label, record in zip(predictions(model, self.dev), self.dev, strict=True)
+        )
+
+    def _train(self, model: WordModel, store: RunStore, fisher: Weights | None) -> dict[str, Any]:
+        """With a fresh optimiser. Returns the best epoch's checkpoint."""
+        settings, checkpoints = self.recipe.training, store.record["checkpoints"]
+        epoch = math.ceil(len(self.train) / settings.batch_size)
+        schedule = Schedule(
+            steps=epoch * settings.epochs, checkpoint_interval=epoch, lr=settings.lr, clip_norm=5, seed=self._seed
+        )
+        ewc = Ewc(model.network, fisher, settings.ewc_lambda) if fisher else None
+        trainer = Trainer(self._task(model), self._batches(model), schedule, ewc)
+        store.restore(trainer)
+
+        def best() -> dict[str, Any]:
+            return max(checkpoints, key=lambda checkpoint: checkpoint["dev"])
+
+        def goes_on() -> bool:
+            return not out_of_patience([checkpoint["dev"] for checkpoint in checkpoints], settings.patience)
+
+        def at_checkpoint() -> bool:
+            checkpoints.append({"step": trainer.counters.step, "dev": self._dev_score(model)})
+            store.log("dev", checkpoints[-1])
+            weights = {name: weight.cpu() for name, weight in model.network.state_dict().items()}
+            store.save(trainer, weights, {best()["step"]}, checkpoints=checkpoints)
+            return goes_on()
+
+        if goes_on():
+            trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
+        return best()

@@ -1,6 +1,7 @@
 """Against Sockeye 3.1.34 and Sockeye 2.3.24 themselves. scripts/check_sockeye.sh installs them, and runs this."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,13 @@ def test_other_features_are_refused_by_name(prepared, tmp_path, options, feature
     real.run(3, "train", *data, *real.SIZES.split(), "--max-updates", 1, *options.format(source).split())
     with pytest.raises(ida_nmt.IdaError, match=feature):
         ida_nmt.translate("a", model=tmp_path / "model", pretokenized=True)
+
+
+def test_the_recipe(tmp_path):
+    toy.write_prose_corpora(tmp_path / "data")
+    toy.write(
+        tmp_path / "ida-nmt.toml", toy.SCRATCH_PROJECT.replace("max_steps = 60", "max_steps = 200\nmix_ratio = 0")
+    )
+    command = ["bash", Path(__file__).parents[1] / "recipes/sockeye/run.sh", "en", "fr", *real.SIZES.split()]
+    done = subprocess.run(command, input="The dog, sees the cat.\n", cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "Le loup, voit le chat.\n", done.stderr[-3000:]

@@ -52,7 +52,18 @@ def main() -> None:
         project = toy.write(work / "ida-nmt.toml", PROJECT)
         _, memory = watch(
             *(IDA_NMT, "adapt", "--project", project, "--model", work / "model", "--source-lang", "en"),
-            *("--target-lang", "fr", "--max-steps", 3, "--max-forgetting", "off", "--device", "cpu"),
+            *(
+                "--target-lang",
+                "fr",
+                "--max-steps",
+                3,
+                "--checkpoint-interval",
+                2,
+                "--max-forgetting",
+                "off",
+                "--device",
+                "cpu",
+            ),
         )
         print(f"adapt, with Fisher information, EWC and distillation: {max(memory):.1f} GB at the peak")
 

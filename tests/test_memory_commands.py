@@ -74,6 +74,8 @@ def test_every_row_of_the_papers_table(cli, error_of, monkeypatch):
     toy.write(Path("new.csv"), "My pairs\n\nFirst;Second\nItem;A saw.\nItem;An axe\n")
     predict = "memory predict new.csv --columns first,second --model"
     assert cli(f"{predict} {rows['F+M+V']['model']}").stdout == "entailment\nneutral\n"
+    toy.write(Path("gap.csv"), "first,second\nItem,\nItem,An axe\n")
+    assert "line 2" in error_of(f"{predict} {rows['F']['model']}".replace("new", "gap"))
     assert "needs a --domain" in error_of(f"{predict} {rows['progressive']['model']}", 2)
     assert ida_nmt.memory_predict([("Item", "A dog.")], model=rows["progressive"]["model"], domain="pets") == [
         "neutral"

@@ -49,8 +49,8 @@ def test_a_resumed_run_equals_an_unbroken_one(scratch, monkeypatch):
 
 
 def test_early_stopping_and_averaging(scratch, monkeypatch):
-    # Five checkpoints, the last two without a gain; and then the averages of the best one, two and three.
-    perplexities, kept, save = iter([9, 5, 4, 6, 7, 4, 3, 3.5]), {}, RunStore.save
+    # Five checkpoints, the last two without a gain; and then the averages of the best two and three.
+    perplexities, kept, save = iter([9, 5, 4, 6, 7, 3, 3.5]), {}, RunStore.save
 
     def keeping(store, trainer, weights, *arguments, **changes):
         kept[trainer.counters.step] = weights["source_embedding"].clone()

@@ -1,6 +1,7 @@
 """Tensor files."""
 
 import pickle
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     """The tensors may be memory-mapped: copy those that must outlive the file."""
     try:
         if path.suffix != ".safetensors":
-            return dict(torch.load(path, map_location="cpu", weights_only=True))
+            return dict(torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)))
         return load_file(path)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
         raise IdaError(f"{path} is damaged or holds more than tensors. Restore it, or make it again.") from error

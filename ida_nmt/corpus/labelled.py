@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from ida_nmt.corpus.discovery import read_corpus
+from ida_nmt.corpus.discovery import find_readers
 from ida_nmt.corpus.formats.reader import NotThisCorpusError
 from ida_nmt.corpus.pairs import Pair
 from ida_nmt.workspace.errors import IdaError, UsageError
@@ -27,7 +27,9 @@ def _read(path: Path, first: str, second: str, encoding: str | None) -> list[Pai
     if not path.is_file():
         raise IdaError(f"There is no file {path}. Check the path.")
     entry = CorpusEntry(path=path, columns=(first, second), encoding=encoding)
-    return list(read_corpus([entry], ("und", "mul")))  # columns that are named need no languages
+    (reader,) = find_readers(entry, ("und", "mul"))  # columns that are named need no languages
+    reader.keeps_halves = True  # to skip a row would put later predictions beside the wrong sentences
+    return list(reader)
 
 
 class RecordFiles:
@@ -51,11 +53,10 @@ class RecordFiles:
         names = [*self._columns[1:], *([_GENRE] if genre else [])]
         records = []
         for cells in zip_longest(*(self._beside_first(path, name) for name in names)):
-            if len({cell and (cell.line, cell.source) for cell in cells}) > 1:
+            if not all(cell and cell.source and cell.target and cell.line == cells[0].line for cell in cells):
                 line = min(cell.line for cell in cells if cell)
-                raise IdaError(
-                    f"{path}, line {line}: one of {', '.join(names)} is empty. Fill it in, or delete the row."
-                )
+                listed = ", ".join([self._columns[0], *names])
+                raise IdaError(f"{path}, line {line}: one of {listed} is empty. Fill it in, or delete the row.")
             second, *rest = (cell.target for cell in cells)
             if genre is None or rest.pop().casefold() == genre.casefold():
                 records.append(Record(cells[0].source, second, *map(str.casefold, rest)))

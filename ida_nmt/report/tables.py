@@ -46,8 +46,8 @@ def adapt_summary(result: Mapping[str, Any]) -> str:
 def train_summary(result: Mapping[str, Any]) -> str:
     *others, last = result["averaged"]
     weights = f"the average of steps {', '.join(map(str, others))} and {last}" if others else f"step {last}"
-    scores = f"Dev perplexity {result['dev_perplexity']:.2f}; dev BLEU, greedy, {result['dev_bleu']:.2f}."
-    return f"{scores}\nSaved {weights} in {result['output']}."
+    bleu = "too high to translate" if result["dev_bleu"] is None else f"dev BLEU, greedy, {result['dev_bleu']:.2f}"
+    return f"Dev perplexity {result['dev_perplexity']:.2f}; {bleu}.\nSaved {weights} in {result['output']}."
 
 
 def verdict_sentence(result: Mapping[str, Any]) -> str:

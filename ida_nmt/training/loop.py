@@ -83,7 +83,7 @@ class Trainer(Generic[Item]):
         counters, progress = self.counters, Progress("training", "steps", self.schedule.steps, self.counters.step)
         with OnEveryRank(self._learner) as learners, progress:
             while not self.finished:
-                with reusing_memory():
+                with reusing_memory(frugal=self.task.frugal):
                     for _ in range(self.schedule.checkpoint_interval):
                         metrics = self._step(learners)
                         on_step(metrics)

@@ -54,7 +54,8 @@ def translation_task(
     network: Network, label_smoothing: float = 0.0, distillation: Distillation | None = None
 ) -> Task[Example]:
     loss = partial(_summed_loss, network, label_smoothing, distillation)
-    return Task(network=network, summed_loss=loss, count=target_tokens, seed_dropout=network.compute.seed)
+    seed, frugal = network.compute.seed, network.compute.checkpointing
+    return Task(network=network, summed_loss=loss, count=target_tokens, seed_dropout=seed, frugal=frugal)
 
 
 def translation_batches(examples: Iterable[Example], tokens: int, seed: int) -> Iterator[list[Example]]:

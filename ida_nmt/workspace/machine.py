@@ -30,17 +30,18 @@ def usable_threads() -> int:
 
 
 @contextmanager
-def reusing_memory() -> Iterator[None]:
+def reusing_memory(*, frugal: bool = False) -> Iterator[None]:
     """Makes malloc keep freed blocks until the end of the block.
 
     By default it hands each large tensor back to the kernel, and every training step then pays to fault
-    the same pages in again.
+    the same pages in again. With `frugal`, blocks of over 32 MB still go back: the holes that they leave are
+    hard to fill, and add gigabytes to a large model's peak.
     """
     if platform.libc_ver()[0] != "glibc":
         yield
         return
     libc = ctypes.CDLL(None)
-    libc.mallopt(_M_MMAP_MAX, 0)
+    libc.mallopt(*((_M_MMAP_THRESHOLD, _USUAL[_M_MMAP_THRESHOLD]) if frugal else (_M_MMAP_MAX, 0)))
     libc.mallopt(_M_TRIM_THRESHOLD, -1)
     try:
         yield

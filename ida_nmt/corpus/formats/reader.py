@@ -22,6 +22,8 @@ class NotThisCorpusError(IdaError):
 
 
 class Reader(ABC):
+    keeps_halves = False  # pairs with one empty side
+
     def __init__(self, path: Path, languages: Languages, options: ReadOptions) -> None:
         self.path, self.languages, self.options = path, languages, options
         self.name = str(path)
@@ -47,7 +49,7 @@ class Reader(ABC):
 
     def unit(self, source: str, target: str, line: int, changed: int = 0) -> Unit:
         source, target = segment(source, self.name, line), segment(target, self.name, line)
-        if source and target:
+        if (source and target) or (self.keeps_halves and (source or target)):
             return Pair(source, target, self.name, line, changed)
         return "untranslated" if source else "no_source" if target else "no_text"
 

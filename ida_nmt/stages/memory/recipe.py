@@ -87,7 +87,7 @@ class TrainingSettings(Settings):
     batch_size: int = Field(default=32, gt=0)
     lr: float = Field(default=3e-4, gt=0)
     patience: int = Field(default=3, ge=0)
-    ewc_lambda: float = Field(default=0.01, gt=0)
+    ewc_lambda: float = Field(default=1e-3, gt=0)
     fisher_steps: int = Field(default=100, gt=0)
     most_pairs: int | None = Field(default=None, gt=0)  # of a domain's training data
 

@@ -46,8 +46,10 @@ from ida_nmt.workspace.storage import atomic_folder, write_json
 
 _WARMUP_STEPS, _MOST_WARMUP_SHARE = 4000, 1 / 3
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 100, 2000
-_DEV_LINES = 1000  # `dev_sets` gives the generic data three times as many
+_DEV_LINES = 500  # `dev_sets` gives the generic data three times as many
 _DEV_BATCH_TOKENS = 1024
+# Above this, every translation runs on to the length limit, and scoring them would take longer than a short run.
+_TRANSLATING_PERPLEXITY = 100
 
 
 class Training:
@@ -160,20 +162,24 @@ class Training:
             weights = self.store.weights(step)
             mean = {name: mean.get(name, tensor).lerp(tensor, 1 / count) for name, tensor in weights.items()}
             self.network.load_state_dict(mean, strict=False)
-            yield self._perplexity(), sorted(steps[:count]), mean
+            score = self._perplexity() if count > 1 else min(each["perplexity"] for each in self.checkpoints)
+            yield score, sorted(steps[:count]), mean
+
+    def _bleu(self, dev: Sequence[Pair], weights: Weights) -> float:
+        translator = Translator(self.model, Decoding(beam_size=1, device=self.device), weights)
+        translations, metric = translator.translate([pair.source for pair in dev], "dev"), bleu(self.model.target_lang)
+        return metric.score(metric.statistics(translations, [pair.target for pair in dev]).sum(0))
 
     def _conclude(self, dev: Sequence[Pair], inputs: Result) -> Result:
         lowest, steps, weights = min(self._averages(), key=lambda average: average[0])
-        translator = Translator(self.model, Decoding(beam_size=1, device=self.device), weights)
-        translations = translator.translate([pair.source for pair in dev], "the dev set")
-        metric, counters = bleu(self.model.target_lang), self.store.record["counters"]
+        counters = self.store.record["counters"]
         result = {
             "steps": counters["step"],
             "target_tokens": counters["target_tokens"],
             "train_seconds": counters["train_seconds"],
             "averaged": steps,
             "dev_perplexity": lowest,
-            "dev_bleu": metric.score(metric.statistics(translations, [pair.target for pair in dev]).sum(0)),
+            "dev_bleu": self._bleu(dev, weights) if lowest < _TRANSLATING_PERPLEXITY else None,
         }
         with self.resumable.publishing() as draft:
             self.model.save(draft, weights, {"lineage": [], "inputs": inputs, "result": result})

@@ -3,7 +3,7 @@
     python benchmarks/memory_speed.py data/multinli/fiction/train.jsonl
 
 Both have 300 units and 800 slots, the same weights and layers around the RNN, fused Adam, and the same batches of 32.
-The plain one is tried on each sentence of the pairs in turn, and on both in one batch.
+The plain one is tried on each sentence of the pairs in turn, and on both in one batch, in fp32 and under autocast.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from ida_nmt.models.memory.config import Column, MemoryConfig
 from ida_nmt.text.words import Vocabulary
 from ida_nmt.training.batching import token_batches
 from ida_nmt.training.gradient import Task
+from ida_nmt.training.hardware import choose_dtype
 from ida_nmt.training.learner import Learner
 from ida_nmt.workspace.machine import reusing_memory
 
@@ -32,8 +33,9 @@ from plain_rnn import PlainMemoryRnn
 
 
 class PlainEncoder(nn.Module):
-    def __init__(self, fast: nn.Module, parts: int) -> None:
+    def __init__(self, fast: nn.Module, parts: int, dtype: torch.dtype) -> None:
         super().__init__()
+        self.autocast = torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16)
         self.directions, self.parts = nn.ModuleList(PlainMemoryRnn(fast, each) for each in (0, 1)), parts
 
     def forward(self, inputs: torch.Tensor, batch: object) -> torch.Tensor:
@@ -42,16 +44,18 @@ class PlainEncoder(nn.Module):
             lengths = real.sum(1, keepdim=True)
             rows, steps = torch.arange(len(x))[:, None], torch.arange(lengths.max())
             back = rows, (lengths - 1 - steps).clamp(min=0)
-            both = self.directions[0](x[:, : len(steps)])[0], self.directions[1](x[back])[0][back]
+            with self.autocast:
+                both = self.directions[0](x[:, : len(steps)])[0], self.directions[1](x[back])[0][back]
             outputs.append(nn.functional.pad(torch.stack(both, 2), (0, 0, 0, 0, 0, x.shape[1] - len(steps))))
-        return torch.cat(outputs)
+        return torch.cat(outputs).float()
 
 
-def seconds_a_step(config: MemoryConfig, parts: int, batches: list) -> tuple[float, float]:
+def seconds_a_step(config: MemoryConfig, parts: int, dtype: torch.dtype, batches: list) -> tuple[float, float]:
     """With the loss of the first step."""
     network = growth.grown({}, config, seed=0)
+    network.compute.dtype = dtype
     if parts:
-        network.columns[0].encoder = PlainEncoder(network.columns[0].encoder, parts)
+        network.columns[0].encoder = PlainEncoder(network.columns[0].encoder, parts, dtype)
     learner = Learner(Task(network=network, summed_loss=network, count=len, seed_dropout=network.compute.seed), 5, None)
     with reusing_memory():
         loss, _ = learner.update(batches[:1], (0,), 3e-4)
@@ -79,10 +83,14 @@ def main() -> None:
     for name, length in ("random batches", None), ("batches of like length", lambda each: max(map(len, each[:2]))):
         stream = token_batches(shuffled_forever(examples, 0), size=lambda _: 1, tokens=32, seed=0, length=length)
         batches = list(islice(stream, arguments.steps))
-        (ours, loss), *plain = (seconds_a_step(config, parts, batches) for parts in (0, 1, 2))
-        assert all(abs(theirs - loss) < 0.01 for _, theirs in plain)
-        times = " and ".join(f"{1000 * seconds:.0f}" for seconds, _ in plain)
-        print(f"{name}: ours {1000 * ours:.0f} ms a step, plain {times} ms: {min(plain)[0] / ours:.2f}x", flush=True)
+        best = {}
+        for dtype in {torch.float32, choose_dtype("auto", torch.device("cpu"))}:
+            (ours, loss), *plain = (seconds_a_step(config, parts, dtype, batches) for parts in (0, 1, 2))
+            assert all(abs(theirs - loss) < 0.01 for _, theirs in plain)
+            best[dtype] = ours, min(plain)[0]
+            print(f"{name}, {dtype}: ours {1000 * ours:.0f} ms a step, plain {1000 * min(plain)[0]:.0f} ms", flush=True)
+        ours, plain = map(min, zip(*best.values(), strict=True))
+        print(f"{name}, each at its best: {plain / ours:.2f}x")
 
 
 if __name__ == "__main__":

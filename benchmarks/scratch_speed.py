@@ -57,16 +57,17 @@ def time_sockeye(version: int, texts: list[Path], work: Path, batch: int, update
 def time_eole(texts: list[Path], work: Path, batch: int, updates: int, **options: object) -> float:
     pieces = list(json.loads(texts[0].with_name("vocab.src.0.json").read_bytes()))[4:]
     (work / "vocabulary").write_text("".join(f"{piece}\t1\n" for piece in pieces), encoding="utf-8")
+    pairs = zip(*(path.read_bytes().splitlines(keepends=True) for path in texts), strict=True)
+    sides = zip(*(pair for pair in pairs if all(len(line.split()) <= 100 for line in pair)), strict=True)
+    texts = [work / path.name for path in texts]
+    for path, lines in zip(texts, sides, strict=True):
+        path.write_bytes(b"".join(lines))
     sizes = {"layers": 6, "hidden_size": 512, "heads": 8, "transformer_ff": 2048}
     embeddings = {"word_vec_size": 512, "position_encoding_type": "SinusoidalInterleaved"}
     config = {
         "data": {"corpus": {"path_src": str(texts[0]), "path_tgt": str(texts[1])}},
         **{"src_vocab": str(work / "vocabulary"), "share_vocab": True, "src_vocab_size": len(pieces) + 4},
         **{"save_data": str(work / "eole"), "overwrite": True, "report_every": 1},
-        **{
-            "transforms": ["filtertoolong"],
-            "transforms_configs": {"filtertoolong": {"src_seq_length": 100, "tgt_seq_length": 100}},
-        },
         "model": {"architecture": "transformer", **sizes, "embeddings": embeddings}
         | {"share_embeddings": True, "share_decoder_embeddings": True},
         "training": {"model_path": str(work / "eole"), "batch_type": "tokens", "batch_size": batch, "num_workers": 0}

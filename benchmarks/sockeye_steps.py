@@ -13,7 +13,8 @@ def reporting_step(self, batch):
     tokens = (batch.labels["target_label"] != 0).sum()
     if "mxnet" in sys.modules:
         sys.modules["mxnet"].nd.waitall()  # it computes in the background
-    print(f"update of {int(tokens.item())} tokens", flush=True)
+        tokens = tokens.asscalar()
+    print(f"update of {int(tokens)} tokens", flush=True)
     return outcome
 
 

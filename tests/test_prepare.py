@@ -22,6 +22,7 @@ EXTRA = [
     ("The US told us: “It’s 10:30, Mr. Smith!”", "Les US nous ont dit : « Il est 10:30, M. Smith ! »"),
     ("Tell us (or them) about R&D at 50 km/h.", "Parlez-nous de la R&D à 50 km/h, s'il vous plaît."),
     ("Give us an iPhone. iPhone users pay <b>%s</b> [now]", "Donnez un iPhone. Les clients paient <b>%s</b> [là]"),
+    ('He said "the cat."', 'Il dit "le chat."'),
     ("See https://example.org/a_b and the cat.", "Voir https://example.org/a_b et les us et us."),
 ]
 PAIRS = toy.prose(toy.GENERIC, 400, 0) + EXTRA * 3
@@ -55,7 +56,7 @@ def test_the_files_are_those_of_the_stock_tools(prepared, tmp_path):
     cased = []
     for side, (language, name) in enumerate((("en", "source"), ("fr", "target"))):
         normalizer, words = sacremoses.MosesPunctNormalizer(language), sacremoses.MosesTokenizer(language)
-        tokens = [words.tokenize(normalizer.normalize(pair[side])) for pair in PAIRS]
+        tokens = [words.tokenize(normalizer.normalize(pair[side] + "\n")) for pair in PAIRS]
         truecaser = sacremoses.MosesTruecaser()
         truecaser.train(tokens, save_to=tmp_path / name)
         assert (prepared / f"truecase.{name}").read_bytes() == (tmp_path / name).read_bytes()

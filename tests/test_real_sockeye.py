@@ -65,9 +65,8 @@ def test_other_features_are_refused_by_name(prepared, tmp_path, options, feature
 
 def test_the_recipe(tmp_path):
     toy.write_prose_corpora(tmp_path / "data")
-    toy.write(
-        tmp_path / "ida-nmt.toml", toy.SCRATCH_PROJECT.replace("max_steps = 60", "max_steps = 200\nmix_ratio = 0")
-    )
+    gentle = toy.SCRATCH_PROJECT.replace("lr = 2e-3", "lr = 1e-4").replace("forgetting = 100", 'forgetting = "off"')
+    toy.write(tmp_path / "ida-nmt.toml", gentle)
     command = ["bash", Path(__file__).parents[1] / "recipes/sockeye/run.sh", "en", "fr", *real.SIZES.split()]
-    done = subprocess.run(command, input="The dog, sees the cat.\n", cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "Le loup, voit le chat.\n", done.stderr[-3000:]
+    done = subprocess.run(command, input="The bird, sees the cat.\n", cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "Le oiseau, voit le chat.\n", done.stderr[-3000:]

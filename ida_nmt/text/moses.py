@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ida_nmt.text.bpe import JOINER, Bpe
@@ -23,6 +23,7 @@ PIPELINE_FILES = (*VOCABULARY_FILES, *CODES_FILES, *TRUECASER_FILES, OPTIONS_FIL
 
 _UNTOKENIZED = re.compile(r"[^\W\d]{2}[,?!]$")
 _MOST_UNTOKENIZED = 0.002
+_MOST_CACHED = 10_000
 _FILLER = re.compile(r"<pad\d*>|</?s>")
 _TIGHT = re.compile(r"(?<!\w)\w++(?:[/:@=_+*&']\w++)+")  # 10:30, km/h, R&D
 _GERMAN_ELISION = re.compile(r"(?<=\w) (&apos;|') (?=[smn]\b)")
@@ -58,13 +59,23 @@ class Moses:
         import sacremoses
 
         self._language, self._options = language_of(language) or language, options
-        self._normalizer = sacremoses.MosesPunctNormalizer(self._language)
+        # sacremoses looks up each pattern, and builds a set of all letters, every time that it needs one.
+        rules = sacremoses.MosesPunctNormalizer(self._language).substitutions
+        self._normal_forms = [(re.compile(pattern).sub, replacement) for pattern, replacement in rules]
         self._tokenizer = sacremoses.MosesTokenizer(self._language)
+        self._tokenizer.islower = lru_cache(_MOST_CACHED)(self._tokenizer.islower)
+        self._tokenizer.isanyalpha = lru_cache(_MOST_CACHED)(self._tokenizer.isanyalpha)
         self._detokenizer = sacremoses.MosesDetokenizer(self._language)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Moses, (self._language, self._options)
 
     def words(self, line: str) -> list[str]:
         options = self._options
-        line = self._normalizer.normalize(line) if options.normalize else line
+        line += "\n"  # as in the sacremoses command, whose rule for a closing quotation mark depends on it
+        for substitute, replacement in self._normal_forms if options.normalize else ():
+            line = substitute(replacement, line)
+        line = line.strip()
         if not options.tokenize:
             return line.split()
         return list(self._tokenizer.tokenize(line, options.split_hyphens, escape=options.escape))

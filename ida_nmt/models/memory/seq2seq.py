@@ -83,5 +83,6 @@ class Seq2Seq(MemoryNetwork):
             states = scan(torch.cat([embedded, summary.expand(-1, ids.shape[1], -1)], 2)).flatten(2)
             context = (column.query(states) @ source.mT + encoded.mask).softmax(2) @ source
             attended += [states, context]
-            hidden.append(column.dropout(column.combine(torch.cat(attended, 2)).tanh()))
+            # Luong's tanh saturates here while the model learns how common each word is, and then passes no gradient.
+            hidden.append(column.dropout(F.layer_norm(column.combine(torch.cat(attended, 2)), [self.config.width])))
         return torch.cat(hidden, 2)

@@ -17,7 +17,10 @@ from .output import show
 
 @click.group()
 def memory() -> None:
-    """Progressive memory banks (Asghar et al. 2020), for classification and dialogue."""
+    """Progressive memory banks, for classification and dialogue.
+
+    The method is that of Asghar et al. (2020).
+    """
 
 
 @memory.command(params=[*flags_of(MemoryRunSettings), json_flag()])

@@ -18,7 +18,7 @@ WORDS = {"pets": ["cat", "dog", "bird", "fish"], "tools": ["saw", "axe", "nail",
 SETTINGS = """
 vectors = "vectors.txt"
 model = {hidden = 12, slots = 4, new_slots = 6}
-training = {epochs = 4, batch_size = 16, lr = 0.02, fisher_steps = 3, patience = 0}
+training = {epochs = 4, batch_size = 16, lr = 0.02, fisher_steps = 3, patience = 0, precision = "fp32"}
 """
 GENRES = "\n".join(f'domains.{name} = {{train = "pairs.jsonl", genre = "{name}"}}' for name in WORDS)
 
@@ -162,7 +162,7 @@ def test_a_memory_rnn_translates_and_grows_slots(cli, error_of):
     project = toy.SCRATCH_PROJECT.replace('"small"', '"memory-rnn"').replace("layers = 1", "slots = 5")
     toy.write(Path("ida-nmt.toml"), project)
     assert json.loads(cli("train --lr 0.02 --max-steps 250 --json").stdout)["dev_bleu"] > 70
-    cli("adapt --grow-slots 4 --max-steps 100 --lr 0.01 --checkpoint-interval 100 --mix-ratio 0.05")
+    cli("adapt --grow-slots 4 --max-steps 100 --lr 0.01 --checkpoint-interval 100 --mix-ratio 0.05 --ewc-lambda 1e-4")
     assert json.loads(Path("runs/adapted/config.json").read_text())["columns"][0]["slots"] == [5, 4]
     result = json.loads(cli("evaluate --json").stdout)
     assert result["change"]["ui"]["bleu"] > 15 and "ctranslate2" not in result["signatures"]["decoding"]

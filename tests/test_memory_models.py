@@ -81,6 +81,16 @@ def test_the_fast_cell_is_the_slides_in_values_attention_and_gradients(cell, see
             torch.testing.assert_close(actual.flatten(), wanted.flatten(), atol=1e-4, rtol=1e-4)
 
 
+@BOTH_MODELS
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_bf16_gradients_are_close(labels, cell):
+    network, gradients = network_of(labels, cell), []
+    for network.compute.dtype in torch.float32, torch.bfloat16:
+        parts = torch.autograd.grad(network(batch_of(labels)), network.parameters())
+        gradients.append(torch.cat([part.flatten() for part in parts]))
+    assert 0 < (gradients[0] - gradients[1]).norm() < 0.15 * gradients[0].norm()
+
+
 def test_without_slots_it_is_torchs_lstm():
     fast, oracle, inputs = network_of(3, slots=()).columns[0].encoder, torch.nn.LSTM(4, 6), torch.randn(5, 4)
     weights = fast.input_weight[0].flatten(0, 1), fast.state_weight[0].flatten(0, 1), fast.input_bias[0].flatten()

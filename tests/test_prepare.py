@@ -16,7 +16,8 @@ import ida_nmt
 from ida_nmt.corpus import shards
 from ida_nmt.stages.scratch import preparation
 from ida_nmt.text.bpe import Bpe, learn_merges
-from ida_nmt.text.moses import MosesTokenizer, Options, pipeline_files
+from ida_nmt.text.moses import Options
+from ida_nmt.text.pipeline import MosesTokenizer, pipeline_files
 
 EXTRA = [
     ("The US told us: “It’s 10:30, Mr. Smith!”", "Les US nous ont dit : « Il est 10:30, M. Smith ! »"),

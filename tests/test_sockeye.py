@@ -43,7 +43,7 @@ def test_an_adapted_model_is_a_sockeye_3_folder_with_its_pipeline(model, tmp_pat
     cli(["init", f"--model={model}", f"--bpe-codes={STORED}/bpe.codes", *files, *data])
     for command in "filter --preset none", "fisher --steps 5":
         cli(command)
-    cli("adapt --lr 5e-3 --max-steps 120 --batch-tokens 300 --max-forgetting off --mix-ratio 0")
+    cli("adapt --lr 5e-3 --decay --max-steps 120 --batch-tokens 300 --max-forgetting off --mix-ratio 0")
     assert json.loads(cli("evaluate --json").stdout)["change"]["ui"]["bleu"] > 10
     assert "ü" in json.loads(Path("runs/adapted/ida-nmt.json").read_text())["added_characters"]
     assert Path("runs/adapted/version").read_text() == "3.1.34"

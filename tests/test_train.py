@@ -23,7 +23,11 @@ def test_a_new_model_takes_and_gives_raw_text(scratch, cli):
 
 
 def test_the_headline_commands_adapt_it(scratch, cli):
-    for command in "filter", "fisher", "adapt --max-steps 200 --lr 5e-3 --checkpoint-interval 200 --mix-ratio 0":
+    for command in (
+        "filter",
+        "fisher",
+        "adapt --max-steps 200 --lr 5e-3 --checkpoint-interval 200 --mix-ratio 0 --ewc-lambda 1e-4",
+    ):
         cli(command)
     scores = json.loads(cli("evaluate --json").stdout)["scores"]
     assert scores["adapted"]["ui"]["bleu"] > scores["base"]["ui"]["bleu"] + 20

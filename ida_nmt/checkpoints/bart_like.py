@@ -1,12 +1,14 @@
 """What Marian and M2M100 folders share: transformers lays both out as it does BART."""
 
-from ida_nmt.checkpoints.family import Json, WeightNames, activation_named, layer_names
+from functools import partial
+
+from ida_nmt.checkpoints.family import PAPER_RECIPE, Family, Json, WeightNames, activation_named, layer_names
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.workspace.errors import IdaError
 
 SHARED = "model.shared.weight"
 SOURCE, TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"
-ALIASES = {SHARED: [SOURCE, TARGET, "lm_head.weight"], TARGET: ["lm_head.weight"]}
+_ALIASES = {SHARED: [SOURCE, TARGET, "lm_head.weight"], TARGET: ["lm_head.weight"]}
 
 _ENCODER = {
     "self_attention.qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
@@ -60,3 +62,6 @@ def weight_names(config: TransformerConfig) -> WeightNames:
     if config.output_bias:
         names["output_bias"] = ["final_logits_bias"]
     return names | layer_names(config, _ENCODER, _DECODER, final_norm="layer_norm", root="model.")
+
+
+bart_like_family = partial(Family, recipe=PAPER_RECIPE, weight_names=weight_names, aliases=_ALIASES)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ida_nmt.text.moses import PIPELINE_FILES
+from ida_nmt.text.pipeline import PIPELINE_FILES
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.storage import read_json
 

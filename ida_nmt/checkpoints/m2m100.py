@@ -6,12 +6,13 @@ from pathlib import Path
 
 import langcodes
 
-from ida_nmt.checkpoints.bart_like import ALIASES, SHARED, common_switches, weight_names
-from ida_nmt.checkpoints.family import PAPER_RECIPE, Family, Json, NewTokens, Tensors, TextSetup, is_tied
+from ida_nmt.checkpoints.bart_like import SHARED, bart_like_family, common_switches
+from ida_nmt.checkpoints.family import Json, NewTokens, Tensors, TextSetup, is_tied
 from ida_nmt.checkpoints.vocabulary_files import (
     edit_json,
     extend_sentencepiece,
     extend_tokenizer_json,
+    renumber_special_tokens,
     tokenizer_config,
 )
 from ida_nmt.models.transformer.config import TransformerConfig
@@ -122,18 +123,13 @@ def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:
     edit_json(folder / "vocab.json", lambda _: {character: id_ for id_, character in enumerate(characters, first)})
     edit_json(folder / "config.json", lambda old: {"vocab_size": old["vocab_size"] + count})
     edit_json(folder / "added_tokens.json", lambda old: {token: moved(id_) for token, id_ in old.items()})
-    special = tokenizer_config(folder).get("added_tokens_decoder", {})
-    renumbered = {str(moved(int(id_))): token for id_, token in special.items()}
-    edit_json(folder / "tokenizer_config.json", lambda _: {"added_tokens_decoder": renumbered})
+    renumber_special_tokens(folder, moved)
     return NewTokens(first_id=first, inserted=True)
 
 
-M2M100 = Family(
+M2M100 = bart_like_family(
     name="m2m_100",
-    recipe=PAPER_RECIPE,
     config=_config,
-    weight_names=weight_names,
-    aliases=ALIASES,
     tokenizer=_tokenizer,
     add_tokens=_add_tokens,
     prefix=_prefix,

@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ida_nmt.checkpoints.bart_like import ALIASES, SHARED, TARGET, common_switches, weight_names
-from ida_nmt.checkpoints.family import PAPER_RECIPE, Family, Json, NewTokens, Tensors, TextSetup, is_tied
-from ida_nmt.checkpoints.vocabulary_files import edit_json, extend_sentencepiece, tokenizer_config
+from ida_nmt.checkpoints.bart_like import SHARED, TARGET, bart_like_family, common_switches
+from ida_nmt.checkpoints.family import Json, NewTokens, Tensors, TextSetup, is_tied
+from ida_nmt.checkpoints.vocabulary_files import (
+    edit_json,
+    extend_sentencepiece,
+    renumber_special_tokens,
+    tokenizer_config,
+)
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.text.tokenizers import SentencePieceTokenizer, Tokenizer
 from ida_nmt.workspace.errors import IdaError
@@ -62,9 +67,7 @@ def _move_pad(folder: Path, old: int, new: int) -> None:
     for name in "config.json", "generation_config.json":
         edit_json(folder / name, lambda config: {key: moved(config[key]) for key in ids if key in config})
     edit_json(folder / "vocab.json", lambda _: {"<pad>": new})
-    special = tokenizer_config(folder).get("added_tokens_decoder", {})
-    renumbered = {str(moved(int(id_))): token for id_, token in special.items()}
-    edit_json(folder / "tokenizer_config.json", lambda _: {"added_tokens_decoder": renumbered})
+    renumber_special_tokens(folder, moved)
 
 
 def _excludes(declared: str | None, language: str) -> bool:
@@ -93,12 +96,9 @@ def _prefix(folder: Path, source: str, target: str) -> str:
     return f">>{best[0]}<<"
 
 
-MARIAN = Family(
+MARIAN = bart_like_family(
     name="marian",
-    recipe=PAPER_RECIPE,
     config=_config,
-    weight_names=weight_names,
-    aliases=ALIASES,
     tokenizer=_tokenizer,
     add_tokens=_add_tokens,
     prefix=_prefix,

@@ -1,12 +1,11 @@
 """The folders of `train --arch memory-rnn`."""
 
 from dataclasses import asdict
-from functools import partial
 
 from pydantic import TypeAdapter, ValidationError
 
-from ida_nmt.checkpoints import moses_folder
-from ida_nmt.checkpoints.family import Family, Json, Recipe, Tensors, WeightNames
+from ida_nmt.checkpoints.family import Json, Tensors, WeightNames
+from ida_nmt.checkpoints.moses_folder import moses_family
 from ida_nmt.models.memory.config import MemoryConfig
 from ida_nmt.workspace.errors import IdaError
 
@@ -35,16 +34,4 @@ def _weight_names(config: MemoryConfig) -> WeightNames:
     return {name: [name] for name in build(config).state_dict()}
 
 
-MEMORY_RNN = Family(
-    name=_NAME,
-    recipe=Recipe(
-        lr=1e-3, warmup_share=0.05, decay=True, label_smoothing=0.1, dropout=None, ewc_lambda=1e-3, passes=10
-    ),
-    config=_config,
-    weight_names=_weight_names,
-    aliases={},
-    tokenizer=moses_folder.tokenizer,
-    add_tokens=partial(moses_folder.add_tokens, shared=True),
-    prefix=moses_folder.prefix,
-    describe=moses_folder.describe,
-)
+MEMORY_RNN = moses_family(name=_NAME, config=_config, weight_names=_weight_names)

@@ -2,30 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
-from ida_nmt.checkpoints.family import NewTokens, Recipe, TextSetup
+from ida_nmt.checkpoints.family import Family, NewTokens, Recipe, TextSetup
 from ida_nmt.checkpoints.file_names import MANIFEST
 from ida_nmt.checkpoints.vocabulary_files import edit_json
 from ida_nmt.text.bpe import JOINER
-from ida_nmt.text.moses import OPTIONS_FILE, VOCABULARY_FILES, MosesTokenizer
+from ida_nmt.text.pipeline import OPTIONS_FILE, VOCABULARY_FILES, MosesTokenizer
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.storage import read_json, read_manifest, write_json
 
-RECIPE = Recipe(lr=3e-4, warmup_share=0.05, decay=True, label_smoothing=0.1, dropout=None, ewc_lambda=1e-3, passes=10)
+_RECIPE = Recipe(lr=1e-3, warmup_share=0.05, decay=True, label_smoothing=0.1, dropout=None, ewc_lambda=0.05, passes=10)
 
 
-def tokenizer(setup: TextSetup) -> MosesTokenizer:
+def _tokenizer(setup: TextSetup) -> MosesTokenizer:
     return MosesTokenizer(setup.files, setup.languages)
 
 
-def describe(folder: Path, setup: TextSetup) -> None:
+def _describe(folder: Path, setup: TextSetup) -> None:
     """What was read off the vocabulary is stored, since added characters could change that reading."""
-    write_json(folder / OPTIONS_FILE, asdict(tokenizer(setup).options))
+    write_json(folder / OPTIONS_FILE, asdict(_tokenizer(setup).options))
 
 
-def add_tokens(folder: Path, characters: Sequence[str], *, shared: bool) -> NewTokens:
-    known = read_json(folder / VOCABULARY_FILES[1])
+def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:
+    source, known = (read_json(folder / name) for name in VOCABULARY_FILES)
+    shared = source == known
     forms = [[form for form in (character, character + JOINER) if form not in known] for character in characters]
     first, pieces = len(known), [form for some in forms for form in some]
     for name in VOCABULARY_FILES[not shared :]:
@@ -33,7 +35,7 @@ def add_tokens(folder: Path, characters: Sequence[str], *, shared: bool) -> NewT
     return NewTokens(first_id=first, target_only=not shared, rows_each=list(map(len, forms)))
 
 
-def prefix(folder: Path, source: str, target: str) -> str:
+def _prefix(folder: Path, source: str, target: str) -> str:
     """These models have one pair, and this is asked only if it is unknown or another."""
     if own := read_manifest(folder / MANIFEST):
         raise IdaError(
@@ -41,3 +43,8 @@ def prefix(folder: Path, source: str, target: str) -> str:
             "Choose another."
         )
     return ""
+
+
+moses_family = partial(
+    Family, recipe=_RECIPE, aliases={}, tokenizer=_tokenizer, add_tokens=_add_tokens, prefix=_prefix, describe=_describe
+)

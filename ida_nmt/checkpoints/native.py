@@ -1,10 +1,10 @@
 """The folders that `train` writes: Sockeye's architecture, in safetensors and JSON."""
 
 from dataclasses import asdict, dataclass
-from functools import partial
 
-from ida_nmt.checkpoints import moses_folder, sockeye
-from ida_nmt.checkpoints.family import Family, Json, Tensors, WeightNames
+from ida_nmt.checkpoints import sockeye
+from ida_nmt.checkpoints.family import Json, Tensors, WeightNames
+from ida_nmt.checkpoints.moses_folder import moses_family
 from ida_nmt.models.transformer.config import TransformerConfig
 
 _NAME = "ida-nmt"
@@ -52,14 +52,4 @@ def _weight_names(config: TransformerConfig) -> WeightNames:
     return {name: [name] for name in sockeye.SOCKEYE.weight_names(config)}
 
 
-NATIVE = Family(
-    name=_NAME,
-    recipe=moses_folder.RECIPE,
-    config=_config,
-    weight_names=_weight_names,
-    aliases={},
-    tokenizer=moses_folder.tokenizer,
-    add_tokens=partial(moses_folder.add_tokens, shared=True),
-    prefix=moses_folder.prefix,
-    describe=moses_folder.describe,
-)
+NATIVE = moses_family(name=_NAME, config=_config, weight_names=_weight_names)

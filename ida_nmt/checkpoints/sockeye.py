@@ -1,14 +1,12 @@
 """Sockeye 3 and 2.3 models."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
-from ida_nmt.checkpoints import moses_folder
-from ida_nmt.checkpoints.family import Family, Json, NewTokens, Tensors, WeightNames, layer_names
+from ida_nmt.checkpoints.family import PAPER_RECIPE, Json, Tensors, WeightNames, layer_names
+from ida_nmt.checkpoints.moses_folder import moses_family
 from ida_nmt.models.transformer.config import Activation, TransformerConfig
 from ida_nmt.text.special import START_ID
 from ida_nmt.workspace.errors import IdaError
-from ida_nmt.workspace.storage import read_json
 
 SOURCE, TARGET = "embedding_source.embedding.weight", "embedding_target.embedding.weight"
 OUTPUT, OUTPUT_BIAS = "output_layer.weight", "output_layer.bias"
@@ -131,19 +129,4 @@ def _weight_names(config: TransformerConfig) -> WeightNames:
     return {ours: parts for ours, parts in tables.items() if parts} | layers
 
 
-def _add_tokens(folder: Path, characters: Sequence[str]) -> NewTokens:
-    source, target = (read_json(folder / name) for name in moses_folder.VOCABULARY_FILES)
-    return moses_folder.add_tokens(folder, characters, shared=source == target)
-
-
-SOCKEYE = Family(
-    name="sockeye",
-    recipe=moses_folder.RECIPE,
-    config=_config,
-    weight_names=_weight_names,
-    aliases={},
-    tokenizer=moses_folder.tokenizer,
-    add_tokens=_add_tokens,
-    prefix=moses_folder.prefix,
-    describe=moses_folder.describe,
-)
+SOCKEYE = moses_family(name="sockeye", recipe=PAPER_RECIPE, config=_config, weight_names=_weight_names)

@@ -28,6 +28,12 @@ def edit_json(path: Path, change: Callable[[Json], Json]) -> None:
         write_json(path, content | change(content))
 
 
+def renumber_special_tokens(folder: Path, moved: Callable[[int], object]) -> None:
+    special = tokenizer_config(folder).get("added_tokens_decoder", {})
+    renumbered = {str(moved(int(id_))): token for id_, token in special.items()}
+    edit_json(folder / "tokenizer_config.json", lambda _: {"added_tokens_decoder": renumbered})
+
+
 def extend_tokenizer_json(path: Path, characters: Sequence[str]) -> int:
     """Returns the first new id."""
     content = read_json(path)

@@ -29,7 +29,7 @@ def memory_run(recipe: str | Path, **options: Any) -> Result:
 
     The same call resumes an interrupted run, and keeps the models that are finished.
     """
-    settings = MemoryRunSettings.parse({key: value for key, value in options.items() if value is not None})
+    settings = MemoryRunSettings.given(options)
     described = Recipe.parse(read_toml(Path(recipe)), file=Path(recipe))
     for name in set(settings.table) - described.all_tables.keys():
         raise UsageError(f"The recipe has no table '{name}'. {suggest(name, described.all_tables)}")

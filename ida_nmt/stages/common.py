@@ -81,7 +81,7 @@ class DecodingSettings(CommandSettings):
 
 def supplied_files(project: Project) -> dict[str, Path]:
     """The parts of the text pipeline that a Sockeye folder lacks, by their names in a model folder."""
-    from ida_nmt.text.moses import CODES_FILES, TRUECASER_FILES
+    from ida_nmt.text.pipeline import CODES_FILES, TRUECASER_FILES
 
     truecasers = project.truecaser * 2 if len(project.truecaser) == 1 else project.truecaser
     return dict(zip(CODES_FILES, project.bpe_codes, strict=False)) | dict(

@@ -10,6 +10,7 @@ from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.stages.newest import open_newest_model
 from ida_nmt.workspace.configuration import CommandSettings, configure
 from ida_nmt.workspace.errors import IdaError, UsageError
+from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.settings import Location
 from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable, write_manifest
 
@@ -25,7 +26,7 @@ class ExportSettings(CommandSettings):
         "int8", description="The precision of a CTranslate2 model's weights."
     )
     output: Location | None = Field(None, description="The folder to write. Default: runs/export/FORMAT.")
-    overwrite: bool = Field(False, description="Replace an export of another model, or with other settings.")
+    overwrite: bool = Field(False, description="Replace the model in that folder.")
 
 
 def _require_fitting(model: "ModelFolder", settings: ExportSettings) -> None:
@@ -77,8 +78,11 @@ def export(project: ProjectFile = None, **options: Any) -> Result:
     require_replaceable(folder, MANIFEST)
     with exclusive(folder):
         stored = read_manifest(folder / MANIFEST)
-        if stored is not None and stored.get("export") != inputs and not settings.overwrite:
+        if stored is None or settings.overwrite:
+            with atomic_folder(folder) as draft:
+                _write(draft, model, settings, {"export": inputs})
+        elif stored.get("export") == inputs:
+            log.info("%s holds this export already; nothing to do.", folder)
+        else:
             raise IdaError(f"{folder} holds another model. Choose another --output, or replace it with --overwrite.")
-        with atomic_folder(folder) as draft:
-            _write(draft, model, settings, {"export": inputs})
     return {"output": str(folder), "format": settings.format, "model": model.name}

@@ -42,7 +42,7 @@ def _inputs(filtered: Filtered) -> str:
 
 def _outputs(folder: Path) -> str:
     from ida_nmt.corpus.shards import shard_files
-    from ida_nmt.text.moses import pipeline_files
+    from ida_nmt.text.pipeline import pipeline_files
 
     return fingerprint_files([*pipeline_files(folder).values(), *shard_files(folder)])
 

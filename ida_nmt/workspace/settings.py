@@ -55,6 +55,11 @@ class Settings(BaseModel):
             key = ".".join(part for part in problem["loc"] if isinstance(part, str))
             raise UsageError(": ".join(str(part) for part in (file, key, message) if part)) from None
 
+    @classmethod
+    def given(cls, options: Mapping[str, Any]) -> Self:
+        """From flags or keywords, of which those that are None count as not given."""
+        return cls.parse({key: value for key, value in options.items() if value is not None})
+
     def overridden(self, values: Mapping[str, Any]) -> Self:
         """A copy in which `values` win."""
         given = self.parse(values)

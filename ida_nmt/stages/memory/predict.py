@@ -27,7 +27,7 @@ class PredictSettings(Settings):
 
 def memory_predict(inputs: Path | Iterable[str] | Iterable[tuple[str, str]], **options: Any) -> list[str]:
     """A label for each pair of sentences, or a reply to each utterance. A `Path` is a table of pairs, or lines."""
-    settings = PredictSettings.parse({key: value for key, value in options.items() if value is not None})
+    settings = PredictSettings.given(options)
     from ida_nmt.checkpoints.word_model import WordModel
     from ida_nmt.decoding.words import predictions
     from ida_nmt.training.hardware import choose_device

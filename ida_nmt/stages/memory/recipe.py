@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from ida_nmt.corpus.labelled import DIALOGUE_COLUMNS, LABELLED_COLUMNS
 from ida_nmt.workspace.errors import suggest
+from ida_nmt.workspace.machine import PrecisionName
 from ida_nmt.workspace.project import Encoding, check_domain_names
 from ida_nmt.workspace.settings import Location, OneOrMore, Settings, from_root
 
@@ -89,6 +90,7 @@ class TrainingSettings(Settings):
     patience: int = Field(default=3, ge=0)
     ewc_lambda: float = Field(default=1e-3, gt=0)
     fisher_steps: int = Field(default=100, gt=0)
+    precision: PrecisionName = "auto"
     most_pairs: int | None = Field(default=None, gt=0)  # of a domain's training data
 
 

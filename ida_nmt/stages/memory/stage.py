@@ -17,18 +17,18 @@ from ida_nmt.corpus.labelled import Record
 from ida_nmt.corpus.mixing import shuffled_forever
 from ida_nmt.decoding.words import encoded, predictions
 from ida_nmt.models.memory import growth
-from ida_nmt.models.memory.config import Column, MemoryConfig
 from ida_nmt.models.memory.seq2seq import Seq2Seq
 from ida_nmt.models.transformer.network import Example
 from ida_nmt.scoring.selection import out_of_patience
 from ida_nmt.stages.memory.data import RecipeData
 from ida_nmt.stages.memory.recipe import NO_MEMORY, Method, Recipe
+from ida_nmt.stages.memory.start import Start
 from ida_nmt.stages.resuming import ResumableRun
-from ida_nmt.text.words import Vocabulary
 from ida_nmt.training.batching import token_batches
 from ida_nmt.training.ewc import Ewc
 from ida_nmt.training.fisher import estimate_fisher
 from ida_nmt.training.gradient import Task
+from ida_nmt.training.hardware import choose_dtype
 from ida_nmt.training.loop import Schedule, Trainer
 from ida_nmt.training.store import RunStore
 from ida_nmt.training.translation import perplexity, translation_batches, translation_task
@@ -89,9 +89,9 @@ class StageTraining:
             log.info("Training %s.", self.stage.name)
             resumable.begin(inputs)
             parent = WordModel.load(self.parent_folder) if self.parent_folder else None
-            model = self._grown(parent) if parent else self._new()
-            self._start_new_words(model, parent)
-            model.network.to(self.device)
+            start = Start(self.recipe.model, self.data, self.train, self.stage.method, self._seed)
+            model = start.model(parent, self.stage.history)
+            model.network.to(self.device).compute.dtype = choose_dtype(self.recipe.training.precision, self.device)
             if parent and "frozen" in self.stage.method.options:
                 growth.freeze(model.network, parent.network.state_dict())
             has_penalty = self.parent_folder and self.stage.method.kind == "EWC"
@@ -105,48 +105,10 @@ class StageTraining:
                     own, _ = estimate_fisher(self._task(model), self._batches(model), self.recipe.training.fisher_steps)
                     write_tensors(draft / _FISHER, {name: fisher[name] + own[name] for name in own})
 
-    def _extended(self, vocabulary: Vocabulary) -> Vocabulary:
-        texts = (text for record in self.train for text in record[:2])
-        return vocabulary.extended(texts, self.recipe.model.most_words, self.data.vectors)
-
-    def _new(self) -> WordModel:
-        sizes, vocabulary = self.recipe.model, self._extended(Vocabulary())
-        slots = () if NO_MEMORY in self.stage.method.options else (sizes.slots,)
-        config = MemoryConfig(
-            cell=sizes.cell,
-            width=sizes.hidden,
-            embedding_width=next(map(len, self.data.vectors.values()), sizes.hidden),
-            labels=len(self.data.labels),
-            columns=(Column(vocab_size=len(vocabulary.words), hidden=sizes.hidden, slots=slots),),
-            dropout=sizes.dropout,
-            trained_length=sizes.sentence_words,
-        )
-        return WordModel(growth.grown({}, config, self._seed), vocabulary, self.data.labels, self.stage.history)
-
-    def _grown(self, parent: WordModel) -> WordModel:
-        method, config, slots = self.stage.method, parent.network.config, self.recipe.model.new_slots
-        vocabulary = self._extended(parent.vocabulary) if "V" in method.options else parent.vocabulary
-        config = config.grown(
-            words=len(vocabulary.words) - len(parent.vocabulary.words),
-            slots=slots if "M" in method.options else 0,
-            hidden=growth.hidden_units_like(config, slots) if "H" in method.options else 0,
-            column=method.kind == "progressive",
-        )
-        network = growth.grown(parent.network.state_dict(), config, self._seed)
-        return WordModel(network, vocabulary, parent.labels, self.stage.history)
-
     @property
     def _seed(self) -> int:
         """The same for all methods, so that they differ in nothing else; but new weights never copy old ones."""
         return int(np.random.SeedSequence([self.stage.seed, len(self.stage.history)]).generate_state(1)[0])
-
-    @torch.no_grad()
-    def _start_new_words(self, model: WordModel, parent: WordModel | None) -> None:
-        first = len(parent.vocabulary.words) if parent and self.stage.method.kind != "progressive" else 0
-        table, vectors = model.network.active[-1].source_embedding, self.data.vectors
-        for id_, word in enumerate(model.vocabulary.words[first:], first):
-            if word in vectors:
-                table[id_] = torch.from_numpy(vectors[word])
 
     def _task(self, model: WordModel) -> Task[Any]:
         network = model.network

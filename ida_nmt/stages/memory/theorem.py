@@ -23,7 +23,7 @@ class TheoremSettings(Settings):
 
 def memory_theorem(**options: Any) -> Result:
     """Measures how far new slots, and new hidden units, move the next state of a linear RNN with memory."""
-    settings = TheoremSettings.parse({key: value for key, value in options.items() if value is not None})
+    settings = TheoremSettings.given(options)
     import torch
 
     from ida_nmt.models.memory.theorem import draw_errors

@@ -13,9 +13,10 @@ from typing import IO, Any, NamedTuple
 from ida_nmt.corpus import shards
 from ida_nmt.corpus.pairs import Pair
 from ida_nmt.stages.scratch.masking import MOST_MASKS, Texts, masked, practice_pairs
-from ida_nmt.text import moses
+from ida_nmt.text import pipeline
 from ida_nmt.text.bpe import JOINER, Bpe, learn_merges, write_codes
-from ida_nmt.text.moses import Moses, MosesTokenizer, Options
+from ida_nmt.text.moses import Moses, Options
+from ida_nmt.text.pipeline import MosesTokenizer
 from ida_nmt.text.protection import MASK, mask
 from ida_nmt.text.special import SPECIAL_PIECES
 from ida_nmt.text.truecase import Truecaser, inner_words, write_truecaser
@@ -109,16 +110,16 @@ class Preparation:
         return (pickle.load(spool) for _ in range(0, self._size, _CHUNK_PAIRS))
 
     def _learn_case(self, pairs: Iterable[Pair], spool: IO[bytes]) -> list[Truecaser]:
-        write_json(self._folder / moses.OPTIONS_FILE, asdict(Options()))
+        write_json(self._folder / pipeline.OPTIONS_FILE, asdict(Options()))
         tokenize = partial(_tokenize, [Moses(language, Options()) for language in self._languages])
         totals = Counter[str](), Counter[str]()
         for chunk, cased in self._pass("tokenising", tokenize, chunks((pair[:2] for pair in pairs), _CHUNK_PAIRS)):
             pickle.dump(chunk, spool)
             for total, counts in zip(totals, cased, strict=True):
                 total.update(counts)
-        for name, total in zip(moses.TRUECASER_FILES, totals, strict=True):
+        for name, total in zip(pipeline.TRUECASER_FILES, totals, strict=True):
             write_truecaser(self._folder / name, total)
-        return [Truecaser(self._folder / name) for name in moses.TRUECASER_FILES]
+        return [Truecaser(self._folder / name) for name in pipeline.TRUECASER_FILES]
 
     def _learn_pieces(self, truecasers: list[Truecaser], spool: IO[bytes], most_merges: int) -> dict[str, int]:
         learned, used = Counter[str](), Counter[str]()
@@ -130,16 +131,16 @@ class Preparation:
             for some in chunks(islice(learn_merges(learned), most_merges), 100):
                 merges += some
                 progress.advance(len(some))
-        codes = self._folder / moses.CODES_FILES[0]
+        codes = self._folder / pipeline.CODES_FILES[0]
         write_codes(codes, merges)
         self._bpe = Bpe(codes, atom=MASK)
         vocabulary = _vocabulary(self._bpe.count_pieces(used))
-        for name in moses.VOCABULARY_FILES:
+        for name in pipeline.VOCABULARY_FILES:
             write_json(self._folder / name, vocabulary)
         return {"merges": len(merges), "vocabulary": len(vocabulary)}
 
     def _write_encoded(self, spool: IO[bytes]) -> None:
-        tokenizer = MosesTokenizer(moses.pipeline_files(self._folder), self._languages)
+        tokenizer = MosesTokenizer(pipeline.pipeline_files(self._folder), self._languages)
         # Each word of the corpus has been segmented once already.
         tokenizer.source.bpe = tokenizer.target.bpe = self._bpe
         encode = partial(_encode, tokenizer, self._bpe, shards.shard_count(self._size))

@@ -27,7 +27,7 @@ from ida_nmt.stages.common import TRAINED, Result
 from ida_nmt.stages.prepare import ensure_prepared
 from ida_nmt.stages.resuming import ResumableRun
 from ida_nmt.stages.train import TrainSettings
-from ida_nmt.text.moses import pipeline_files
+from ida_nmt.text.pipeline import pipeline_files
 from ida_nmt.training.hardware import choose_device
 from ida_nmt.training.loop import Schedule, Trainer
 from ida_nmt.training.translation import (

@@ -26,12 +26,14 @@ def assert_gives_its_own_output(model):
 
 
 @pytest.mark.parametrize("model", VERSIONS, ids=["3", "2"])
-def test_segmented_and_raw_text(model):
+def test_segmented_and_raw_text(model, tmp_path):
     assert_gives_its_own_output(model)
     raw = {"model": model, "source_lang": "en", "target_lang": "fr"}
     assert ida_nmt.translate("The dog, sees the bird.", **raw, **PIPELINE) == ["Le chien, voit le oiseau."]
     with pytest.raises(ida_nmt.UsageError, match="--bpe-codes"):
         ida_nmt.translate("The cat.", **raw)
+    with pytest.raises(ida_nmt.UsageError, match="did not make this model's vocabulary"):
+        ida_nmt.translate("The cat.", **raw, bpe_codes=toy.write(tmp_path / "codes", "#version: 0.2\nt h\n"))
 
 
 @pytest.mark.parametrize("model", VERSIONS, ids=["3", "2"])

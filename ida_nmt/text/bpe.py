@@ -106,6 +106,10 @@ class Bpe:
         cached = self._cache
         return [piece for word in words for piece in cached.get(word) or self._segment_word(word)]
 
+    def can_make(self, piece: str) -> bool:
+        """For a piece inside a word, without its joiner."""
+        return len(piece) == 1 or piece in self._parts or bool(self._atom and self._atom.fullmatch(piece))
+
     def count_pieces(self, counts: Mapping[str, int]) -> Counter[str]:
         pieces = Counter[str]()
         for word, count in counts.items():

@@ -21,6 +21,7 @@ TRUECASER_FILES = "truecase.source", "truecase.target"
 OPTIONS_FILE = "pipeline.json"
 PIPELINE_FILES = (*VOCABULARY_FILES, *CODES_FILES, *TRUECASER_FILES, OPTIONS_FILE)
 
+_LEAST_FROM_CODES = 0.9
 _FILLER = re.compile(r"<pad\d*>|</?s>")
 
 
@@ -77,6 +78,10 @@ class Side:
     def __init__(self, moses: Moses, truecaser: Path | None, codes: Path | None, ids: Mapping[str, int]) -> None:
         self.moses, self.truecaser = moses, Truecaser(truecaser) if truecaser else None
         self.bpe = Bpe(codes, ids, MASK if mask(1) in ids else None) if codes else None
+        inner = [piece.removesuffix(JOINER) for piece in ids if piece.endswith(JOINER) and len(piece) > len(JOINER) + 1]
+        # With other codes, every word would still get some pieces, and the translations would only be bad.
+        if self.bpe and sum(map(self.bpe.can_make, inner)) < _LEAST_FROM_CODES * len(inner):
+            raise UsageError(f"{codes} did not make this model's vocabulary. Give the codes that it was trained with.")
 
 
 class MosesTokenizer(Tokenizer):

@@ -11,6 +11,7 @@ from test_transformer import TINY, assert_same_logits, load_oracle, random_batch
 
 from ida_nmt import IdaError
 from ida_nmt.checkpoints.folder import ModelFolder
+from ida_nmt.workspace.fingerprint import fingerprint
 
 
 def assert_same_weights(first, second):
@@ -135,3 +136,11 @@ def test_nllb_codes_by_script(tiny_models):
         ModelFolder(path, "en", "de")
     with pytest.raises(IdaError, match="Did you mean 'fra_Latn'"):
         _ = ModelFolder(path, "en", "fr", "eng_Latn fra_Latm").tokenizer
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"), [("t5", "b91155764730b10c78b56e5d44f5586c"), ("marian", "2774195dc8bc6f70df449f27d3bfbec5")]
+)
+def test_configs_keep_the_fingerprints_that_stored_results_hold(tiny_models, name, stored):
+    """Taken with release 0.1.0. Were they to change, its runs would pass for runs from another model."""
+    assert fingerprint(ModelFolder(str(tiny_models[name]), "en", "fr").config.switches()) == stored

@@ -17,10 +17,13 @@ class Distillation:
     The teacher's `ignored` tokens are left out of that distribution.
     """
 
-    def __init__(self, teacher: Network, share: float, weight: float, ignored: Sequence[int]) -> None:
+    def __init__(
+        self, teacher: Network, share: float, weight: float, ignored: Sequence[int], frugal: bool = False
+    ) -> None:
         self.teacher, self._share, self._weight = teacher.eval().requires_grad_(False), share, weight
         self._ignored = list(ignored)
-        self._output_weight = teacher.output_weight.to(teacher.compute.dtype)
+        # To save memory, this table is converted anew for each batch.
+        self._output_weight = teacher.output_weight.to(torch.float32 if frugal else teacher.compute.dtype)
 
     @torch.no_grad()
     def targets(self, batch: Sequence[Example]) -> Targets:
@@ -34,7 +37,8 @@ class Distillation:
         if not self._share:
             return references
         states = self.teacher.final_states([example for example in batch if example.rehearsed])
-        logits = (states.to(self._output_weight.dtype) @ self._output_weight.T)[: len(rows)]
+        dtype = self.teacher.compute.dtype
+        logits = (states.to(dtype) @ self._output_weight.to(dtype).T)[: len(rows)]
         if self.teacher.output_bias is not None:
             logits += self.teacher.output_bias
         logits[:, self._ignored] = -torch.inf

@@ -1,7 +1,7 @@
 """The encoder-decoder network."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,6 +25,20 @@ class Example(NamedTuple):
     source: Ids
     target: Ids
     rehearsed: bool = False  # generic data, which is there to keep the model as it is
+
+
+class _GradientComesLast(torch.autograd.Function):
+    """Autograd ends with what was computed first. It adds a table's dense gradient to sparse ones in place, but
+    copies the whole table if they come in the other order.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor) -> Tensor:
+        return table
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        return grad
 
 
 class Layer(nn.Module):
@@ -118,12 +132,12 @@ class Transformer(nn.Module):
 
     def forward(self, batch: Sequence[Example], label_smoothing: float = 0.0, targets: Targets | None = None) -> Tensor:
         """The loss, summed over the target tokens; against `targets`, if they are to replace the references."""
+        output_layer = _GradientComesLast.apply(self.output_weight), self.output_bias
         states = self.final_states(batch).to(self.compute.dtype)
         targets = targets or Targets.of([example.target for example in batch], states.device)
         if self.config.forced_tokens:
             places = np.concatenate([np.arange(len(example.target)) for example in batch])
             targets.weights[torch.from_numpy(places < self.config.forced_tokens)] = 0
-        output_layer = self.output_weight, self.output_bias
         return OutputLoss.apply(states, *output_layer, targets, label_smoothing, self.config.frozen_id)
 
     def logits(self, batch: Sequence[Example]) -> Tensor:

@@ -73,7 +73,9 @@ class Plan:
         # The base writes <unk> for the characters that were added since, and their new rows are only a guess.
         ignored = {model.tokenizer.unknown_id, *map(model.tokenizer.target_id, model.added_characters)}
         ignored |= {model.config.frozen_id} - {None}  # type: ignore[arg-type]
-        return Distillation(teacher, settings.distill, settings.replay_weight, sorted(ignored))
+        return Distillation(
+            teacher, settings.distill, settings.replay_weight, sorted(ignored), student.compute.checkpointing
+        )
 
     def schedule(self, validation_tokens: int) -> Schedule:
         settings = self.settings

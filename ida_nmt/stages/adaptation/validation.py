@@ -1,6 +1,7 @@
 """Dev BLEU of the base, the checkpoints and their interpolations, all measured the same way."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from ida_nmt.checkpoints.folder import ModelFolder
@@ -42,13 +43,13 @@ class Validation:
         self._decoding, self._metric = Decoding(beam_size=1, device=device), bleu(model.target_lang)
         pairs = [pair for some in sets.values() for pair in some]
         self.tokens = sum(map(len, model.tokenizer.encode_targets([pair.target for pair in pairs])))
-        self._base_translator = CachedTranslator(model, self._decoding, runs)
-        self.base = self._candidate(0, 0.0, dict(self._statistics(self._base_translator)))
+        self._base_translator = partial(CachedTranslator, model, self._decoding, runs)  # none is kept in memory
+        self.base = self._candidate(0, 0.0, dict(self._statistics(self._base_translator())))
 
     def base_typography(self) -> Typography:
         """How the base writes general text."""
         general = self.sets.keys() & GENERAL
-        return Typography(line for name in general for line in self._translations(self._base_translator, name))
+        return Typography(line for name in general for line in self._translations(self._base_translator(), name))
 
     def of_checkpoint(self, weights: Weights, step: int) -> Candidate:
         return self._candidate(step, 1.0, dict(self._statistics(Translator(self.model, self._decoding, weights))))

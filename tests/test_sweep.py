@@ -6,7 +6,7 @@ import pytest
 import toy
 
 import ida_nmt
-from ida_nmt.experiments import sweep
+from ida_nmt.experiments import runner, sweep
 from ida_nmt.scoring.selection import pareto_frontier
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.training.loop import Trainer
@@ -54,7 +54,7 @@ def test_lists_as_flags_and_a_run_that_gives_no_model(project, cli):
 def test_a_run_that_another_process_has_taken_is_waited_for(project, monkeypatch):
     claim, finished = exclusive(Path("claims/lr=0.001.claim").resolve()), []
     claim.__enter__()
-    monkeypatch.setattr(sweep.time, "sleep", lambda seconds: seconds and claim.__exit__(None, None, None))
+    monkeypatch.setattr(runner.time, "sleep", lambda seconds: seconds and claim.__exit__(None, None, None))
     monkeypatch.setattr(sweep._Sweep, "_finish_one", lambda self, run: finished.append(run))
     work = sweep._Sweep(*configure(sweep.SweepSettings, None, {}), Path("claims").resolve())
     work.finish({"lr=0.001": "taken", "lr=0.01": "free"})

@@ -4,6 +4,8 @@ The first rank runs the command, and alone reads and writes files. The others ho
 gradients, and repeat the calls that the first one makes on it.
 """
 
+import gc
+import importlib
 import io
 import os
 from collections.abc import Callable, Iterator
@@ -85,6 +87,9 @@ def _follow() -> Any:
 
 @contextmanager
 def _process_group() -> Iterator[None]:
+    # If anything still holds the group when it is destroyed, its threads live on, and may abort the process as it exits.
+    # This module, which optimisers import, would hold it as a default argument.
+    importlib.import_module("torch.distributed.nn")
     has_gpu = torch.cuda.is_available()
     if has_gpu:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
@@ -96,6 +101,7 @@ def _process_group() -> Iterator[None]:
             raise
         raise IdaError("Another rank has stopped. Once its cause is mended, the same command resumes.") from error
     finally:
+        gc.collect()
         distributed.destroy_process_group()
 
 

@@ -87,7 +87,7 @@ def _follow() -> Any:
 
 @contextmanager
 def _process_group() -> Iterator[None]:
-    # If anything still holds the group when it is destroyed, its threads live on, and may abort the process as it exits.
+    # If anything holds the group when it is destroyed, its threads live on, and may abort the process as it exits.
     # This module, which optimisers import, would hold it as a default argument.
     importlib.import_module("torch.distributed.nn")
     has_gpu = torch.cuda.is_available()

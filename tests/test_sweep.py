@@ -1,5 +1,6 @@
 import json
 import random
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -51,14 +52,12 @@ def test_lists_as_flags_and_a_run_that_gives_no_model(project, cli):
     assert "no model" in printed and "“sweep, lr 0.002”" in printed
 
 
-def test_a_run_that_another_process_has_taken_is_waited_for(project, monkeypatch):
-    claim, finished = exclusive(Path("claims/lr=0.001.claim").resolve()), []
+def test_a_run_that_another_process_has_taken_is_waited_for(tmp_path, monkeypatch):
+    claim, finished = exclusive(tmp_path / "first.claim"), []
     claim.__enter__()
     monkeypatch.setattr(runner.time, "sleep", lambda seconds: seconds and claim.__exit__(None, None, None))
-    monkeypatch.setattr(sweep._Sweep, "_finish_one", lambda self, run: finished.append(run))
-    work = sweep._Sweep(*configure(sweep.SweepSettings, None, {}), Path("claims").resolve())
-    work.finish({"lr=0.001": "taken", "lr=0.01": "free"})
-    assert finished == ["free", "taken"]
+    runner.finish_all({name: partial(finished.append, name) for name in ("first", "second")}, tmp_path)
+    assert finished == ["second", "first"]
 
 
 def test_mistakes_show_before_anything_is_trained(project, error_of):

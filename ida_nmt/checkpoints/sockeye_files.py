@@ -117,10 +117,10 @@ def _model_config(config: TransformerConfig, sizes: Mapping[str, int], statistic
     def embedding(side: str) -> _Tagged:
         return _Tagged("EmbeddingConfig", dropout=0.0, num_embed=config.width, num_factors=1, vocab_size=sizes[side])
 
-    data = _Tagged("DataConfig", num_source_factors=1, num_target_factors=1, **lengths)
+    data = {"data_statistics": _Tagged("DataStatistics", **statistics), **lengths}
     return _Tagged(
         "ModelConfig",
-        config_data=_Tagged(data.tag, data_statistics=_Tagged("DataStatistics", **statistics), **data),
+        config_data=_Tagged("DataConfig", num_source_factors=1, num_target_factors=1, **data),
         config_embed_source=embedding("source"),
         config_embed_target=embedding("target"),
         config_encoder=stack(config.encoder_layers, config.encoder_ff_width),

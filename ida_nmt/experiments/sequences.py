@@ -1,7 +1,7 @@
 """The models behind the rows of a table, and their scores."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
@@ -53,6 +53,7 @@ class Sequences:
             self._metrics |= {"W2V-Sim": word_metrics.vector_similarity(vectors)} if vectors else {}
         self._trained: set[Stage] = set()
         self._outcomes: dict[tuple[Stage, str], Result] = {}
+        self._statistics = cache(self._sentence_statistics)  # rows and tables share stages
 
     def finish(self, tables: Iterable[Table], overwrite: bool) -> None:
         needed: dict[Stage, dict[str, None]] = {}
@@ -84,7 +85,7 @@ class Sequences:
             write_json(path, outcome | {"weights": count_weights(model.network.config)})
         return read_json(path)
 
-    def _statistics(self, metric: str, stage: Stage, domain: str) -> Statistics:
+    def _sentence_statistics(self, metric: str, stage: Stage, domain: str) -> Statistics:
         records = self._data.splits(domain)[self._split]
         references = [record.label or " ".join(split_words(record.second)) for record in records]
         return self._metrics[metric].statistics(self._outcomes[stage, domain]["answers"], references)

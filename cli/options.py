@@ -2,10 +2,12 @@
 
 import types
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import click
+from click.shell_completion import CompletionItem
 
 from ida_nmt.workspace.project import Project
 from ida_nmt.workspace.settings import Settings
@@ -20,8 +22,15 @@ def _plain_type(annotation: Any) -> Any:
     return annotation
 
 
+def file_names(context: click.Context, flag: click.Parameter, start: str) -> list[CompletionItem]:
+    return [CompletionItem(start, type="file")]
+
+
+_with_value = partial(click.Option, shell_complete=file_names)
+
+
 def _repeatable(name: str, metavar: str, text: str | None) -> click.Option:
-    return click.Option(
+    return _with_value(
         [f"--{name}"], metavar=metavar, multiple=True, callback=lambda context, flag, values: values or None, help=text
     )
 
@@ -47,7 +56,7 @@ def flags_of(kind: type[Settings], *, skip: Collection[str] = ()) -> list[click.
             flags.append(click.Option([f"--{name}"], type=click.Choice(get_args(plain)), help=text))
         else:
             flags.append(
-                click.Option([f"--{name}"], metavar=_METAVARS.get(get_origin(plain) or plain, "TEXT"), help=text)
+                _with_value([f"--{name}"], metavar=_METAVARS.get(get_origin(plain) or plain, "TEXT"), help=text)
             )
     return flags
 
@@ -75,7 +84,7 @@ def project_flags(*, skip: Collection[str] = ()) -> list[click.Parameter]:
         _repeatable("generic-text", "FILE", "Or general source text, which the model translates itself."),
     ]
     return [
-        click.Option(["--project"], metavar="FILE", help="The project file. Default: ida-nmt.toml."),
+        _with_value(["--project"], metavar="FILE", help="The project file. Default: ida-nmt.toml."),
         *flags_of(Project, skip={"domains", "generic", *skip}),
         *(flag for flag in corpora if flag.name not in skip),
         json_flag(),

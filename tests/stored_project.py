@@ -55,6 +55,12 @@ def answers():
     return translations | {WORD_MODEL: ida_nmt.memory_predict(SOURCES, model=WORD_MODEL)}
 
 
+def write_recipe(folder):
+    for name, words in ("first", toy.GENERIC), ("second", toy.DOMAIN):
+        toy.write(folder / f"{name}.tsv", "".join("\t".join(pair) + "\n" for pair in toy.sentences(words, 150, 0)))
+    return toy.write(folder / "recipe.toml", RECIPE)
+
+
 def fill(scratch):
     for name, words in ("generic", toy.GENERIC), ("ui", toy.GENERIC | {"bread": "züg"}):
         for split, count in ("train", 250), ("dev", 10), ("test", 10):
@@ -71,12 +77,10 @@ def fill(scratch):
     with mock.patch.object(Adaptation, "_conclude"):
         ida_nmt.adapt(output="runs/interrupted")
 
-    for name, words in ("first", toy.GENERIC), ("second", toy.DOMAIN):
-        toy.write(Path(f"{name}.tsv"), "".join("\t".join(pair) + "\n" for pair in toy.sentences(words, 150, 0)))
+    ida_nmt.memory_run(write_recipe(Path()))
     marian = toy.write_marian(scratch / "marian", shake=False, d_model=16, encoder_ffn_dim=16, decoder_ffn_dim=16)
     plain = {"mix_ratio": 0, "ewc_lambda": 0, "lr": 1e-2, "dropout": 0, "max_steps": 600, "checkpoint_interval": 600}
     ida_nmt.adapt(model=marian, domains={"first": "first.tsv"}, runs=scratch, output="runs/marian", **plain)
-    ida_nmt.memory_run(toy.write(Path("recipe.toml"), RECIPE))
     toy.write(Path("answers.json"), json.dumps(answers()))
     for path in [*Path().rglob("*.png"), *Path().rglob("*.svg"), *Path().rglob(".*.lock")]:
         path.unlink()

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 import ida_nmt
 from ida_nmt.training.loop import Trainer
 from ida_nmt.training.store import RunStore
-from ida_nmt.workspace.storage import exclusive
+from ida_nmt.workspace.atomic import exclusive
 
 
 def lines(path):
@@ -34,7 +34,7 @@ def test_the_four_headline_commands(project, cli):
     cli("filter")
     cli("fisher --steps 20")
     adapted = cli("adapt --mix-ratio 1 --ewc-lambda 1e-5 --json")
-    assert "made with 20 steps" in adapted.stderr
+    assert "steps 20" in adapted.stderr
     result, steps = json.loads(adapted.stdout), events("runs/adapted", "step")
     assert [event["step"] for event in steps] == list(range(1, 61))
     assert 60 * 190 < result["target_tokens"] <= 60 * 200
@@ -102,7 +102,7 @@ def test_a_resumed_run_equals_an_unbroken_one(project, monkeypatch, cli, error_o
         return step(trainer, learners)
 
     def interrupted_commit(store, **changes):
-        if changes["counters"]["step"] == 60:
+        if changes.get("counters", {}).get("step") == 60:
             raise KeyboardInterrupt
         commit(store, **changes)
 
@@ -138,7 +138,7 @@ def test_changed_data_is_never_served_a_stale_result(project, cli, error_of):
     cli("fisher --steps 3")
     fisher = snapshot("runs/fisher")
     toy.write_pairs(Path("data/ui/train"), toy.sentences({"file": "fichier", "opens": "ouvre"}, 50, 1))
-    assert "filtering again" in cli("adapt --max-steps 2 --max-forgetting off").stderr
+    assert "filtered was made; making it again" in cli("adapt --max-steps 2 --max-forgetting off").stderr
     assert set(Path("runs/filtered/ui.en").read_text().split()) == {"file", "opens"}
 
     toy.write_pairs(Path("data/generic/train"), toy.sentences(toy.GENERIC, 500, 2))
@@ -172,6 +172,7 @@ def test_unusable_models(project, error_of, monkeypatch):
         raise ConnectionError("no route\nand many more lines")
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", unreachable)
+    monkeypatch.setattr(huggingface_hub, "model_info", unreachable)
     assert "hub did not supply it (no route)" in error_of("adapt --model some/model")
     assert "no model folder" in error_of("adapt --model ./nowhere")
     assert "no config.json" in error_of("adapt --model data")

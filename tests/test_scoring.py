@@ -99,7 +99,7 @@ def test_the_chosen_checkpoint_is_never_one_that_was_pruned(seed):
 
 def test_patience():
     checkpoints = [candidate(step, 30, law, 30) for step, law in enumerate([31, 33, 32, 33], 1)]
-    assert [out_of_patience([each.pooled_bleu for each in checkpoints], patience) for patience in range(4)] == [
+    assert [bool(out_of_patience([each.pooled_bleu for each in checkpoints], patience)) for patience in range(4)] == [
         False,
         True,
         True,

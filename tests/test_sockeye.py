@@ -30,6 +30,8 @@ def test_segmented_and_raw_text(model, tmp_path):
     assert_gives_its_own_output(model)
     raw = {"model": model, "source_lang": "en", "target_lang": "fr"}
     assert ida_nmt.translate("The dog, sees the bird.", **raw, **PIPELINE) == ["Le chien, voit le oiseau."]
+    without_truecaser = ida_nmt.translate("The dog, sees the bird.", **raw, bpe_codes=PIPELINE["bpe_codes"])
+    assert without_truecaser == ["Le chien, voit le oiseau."]
     with pytest.raises(ida_nmt.UsageError, match="--bpe-codes"):
         ida_nmt.translate("The cat.", **raw)
     with pytest.raises(ida_nmt.UsageError, match="did not make this model's vocabulary"):

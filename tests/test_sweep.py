@@ -11,8 +11,8 @@ from ida_nmt.experiments import runner, sweep
 from ida_nmt.scoring.selection import pareto_frontier
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.training.loop import Trainer
+from ida_nmt.workspace.atomic import exclusive
 from ida_nmt.workspace.configuration import configure
-from ida_nmt.workspace.storage import exclusive
 
 SERIES = """
 [sweep]

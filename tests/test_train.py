@@ -36,15 +36,15 @@ def test_the_headline_commands_adapt_it(scratch, cli):
 
 def test_a_resumed_run_equals_an_unbroken_one(scratch, monkeypatch):
     unbroken = ida_nmt.train(output="unbroken", **SHORT)
-    save = RunStore.save
+    save = RunStore.save_state
 
-    def interrupted(store, trainer, *arguments, **changes):
+    def interrupted(store, trainer):
         if trainer.counters.step == 20:
             raise KeyboardInterrupt
-        save(store, trainer, *arguments, **changes)
+        save(store, trainer)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(RunStore, "save", interrupted)
+        patch.setattr(RunStore, "save_state", interrupted)
         ida_nmt.train(output="resumed", **SHORT)
     with pytest.raises(ida_nmt.IdaError, match="--seed was 1"):
         ida_nmt.train(output="resumed", seed=2, **SHORT)
@@ -54,22 +54,24 @@ def test_a_resumed_run_equals_an_unbroken_one(scratch, monkeypatch):
 
 def test_early_stopping_and_averaging(scratch, monkeypatch):
     # Five checkpoints, the last two without a gain; and then the averages of the best two and three.
-    perplexities, kept, save = iter([9, 5, 4, 6, 7, 3, 3.5]), {}, RunStore.save
+    perplexities, kept, save = iter([9, 5, 4, 6, 7, 3, 3.5]), {}, RunStore.add_checkpoint
 
-    def keeping(store, trainer, weights, *arguments, **changes):
-        kept[trainer.counters.step] = weights["source_embedding"].clone()
-        save(store, trainer, weights, *arguments, **changes)
+    def keeping(store, checkpoints, weights, *arguments, **changes):
+        kept[store.step] = weights["source_embedding"].clone()
+        save(store, checkpoints, weights, *arguments, **changes)
 
     monkeypatch.setattr(Training, "_perplexity", lambda self: next(perplexities))
-    monkeypatch.setattr(RunStore, "save", keeping)
+    monkeypatch.setattr(RunStore, "add_checkpoint", keeping)
     result = ida_nmt.train(output="out", checkpoint_interval=2, patience=2, average=3)
     assert (result["steps"], result["averaged"]) == (10, [4, 6])
     assert load_file("out/model.safetensors")["source_embedding"].allclose((kept[4] + kept[6]) / 2, atol=1e-6)
 
 
 def test_prepared_data_keeps_its_settings_and_follows_the_data(scratch, cli):
-    toy.write(Path("ida-nmt.toml"), toy.SCRATCH_PROJECT.replace("merges = 70", ""))
     assert "nothing to do" in cli("train").stderr
+    cli("prepare --merges 60")
+    assert "training data differs" in cli("train", 1).stderr
+    assert json.loads(Path("runs/prepared/prepared.json").read_text())["most_merges"] == 60
     toy.write_pairs(Path("data/generic/train"), toy.prose(toy.GENERIC, 500, 1))
     assert "training data differs" in cli("train", 1).stderr
     assert json.loads(Path("runs/prepared/prepared.json").read_text())["most_merges"] == 70

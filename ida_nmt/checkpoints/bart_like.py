@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from ida_nmt.checkpoints.family import PAPER_RECIPE, Family, Json, WeightNames, activation_named, layer_names
+from ida_nmt.checkpoints.family import PAPER_RECIPE, Family, WeightNames, activation_named, layer_names
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.storage import Json
 
 SHARED = "model.shared.weight"
 SOURCE, TARGET = "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"

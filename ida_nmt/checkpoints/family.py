@@ -13,11 +13,11 @@ from ida_nmt.models.transformer.config import Activation, TransformerConfig
 from ida_nmt.text.tokenizers import Tokenizer
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.languages import Languages
+from ida_nmt.workspace.storage import Json
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-Json = dict[str, Any]
 Tensors = Mapping[str, "Tensor"]
 # For each of our tensors, the family's tensors that are stacked to make it.
 WeightNames = dict[str, list[str]]

@@ -4,16 +4,14 @@ from pathlib import Path
 
 from torch import Tensor
 
-from ida_nmt.checkpoints.family import Json
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.tensors import Weights, read_tensors, write_tensors
+from ida_nmt.workspace.atomic import atomic_folder
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.fingerprint import fingerprint_files
-from ida_nmt.workspace.storage import atomic_folder, read_manifest, write_manifest
+from ida_nmt.workspace.storage import Json, read_manifest, write_manifest
 
 MANIFEST = "fisher.json"
-# Where in a model folder its own Fisher information lies.
-CARRIED = "fisher"
 _TENSORS = "fisher.safetensors"
 
 

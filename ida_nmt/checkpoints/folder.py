@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from ida_nmt.checkpoints.ct2 import export_ct2
-from ida_nmt.checkpoints.family import Json
 from ida_nmt.checkpoints.file_names import MANIFEST, weight_files
 from ida_nmt.checkpoints.model import Limits, Model
 from ida_nmt.checkpoints.sockeye import SOCKEYE
@@ -18,8 +17,9 @@ from ida_nmt.checkpoints.sockeye_files import is_sockeye, read_sockeye_config, r
 from ida_nmt.checkpoints.tensors import Weights, read_tensors, write_tensors
 from ida_nmt.models.networks import Network, build_network
 from ida_nmt.models.transformer.config import TransformerConfig
+from ida_nmt.workspace.atomic import scratch_folder
 from ida_nmt.workspace.errors import IdaError, UsageError, first_line
-from ida_nmt.workspace.storage import read_json, write_json, write_manifest
+from ida_nmt.workspace.storage import Json, read_json, write_json, write_manifest
 
 
 class ModelFolder(Model):
@@ -37,12 +37,15 @@ class ModelFolder(Model):
         return str(self.their_config.get("model_type"))
 
     def _read_limits(self) -> Limits:
+        self._opened = self._weight_dates()
         try:
             self.config = self.family.config(self.their_config, self._their_tensors())
         except KeyError as missing:
             raise IdaError(
                 f"{self.name} lacks {missing}. Give a complete {self.family.name} translation model."
             ) from None
+        except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise IdaError(f"The configuration of {self.name} is damaged ({first_line(error)}). Restore it.") from error
         return Limits(*(getattr(self.config, key) for key in Limits._fields))
 
     @property
@@ -65,7 +68,12 @@ class ModelFolder(Model):
         own = {"model": self.name, "weights": self.weights_fingerprint, "domains": self.manifest.get("domains", [])}
         return [*self.manifest.get("lineage", []), own]
 
+    def _weight_dates(self) -> list[int]:
+        return [path.stat().st_mtime_ns for path in weight_files(self.path)]
+
     def _their_tensors(self) -> dict[str, Tensor]:
+        if self._weight_dates() != self._opened:
+            raise IdaError(f"The weights of {self.name} were replaced while they were in use. Run the command again.")
         tensors: dict[str, Tensor] = {}
         for path in weight_files(self.path):
             tensors |= read_sockeye_tensors(path, self.their_config) if self.family is SOCKEYE else read_tensors(path)
@@ -101,9 +109,9 @@ class ModelFolder(Model):
 
     @contextmanager
     def as_ctranslate2(self, weights: Weights | None = None) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="ida-nmt-") as folder:
-            export_ct2(Path(folder), self.transformer_config, weights or self.weights(), self.pieces, "float32")
-            yield Path(folder)
+        with scratch_folder(Path(tempfile.gettempdir())) as folder:
+            export_ct2(folder, self.transformer_config, weights or self.weights(), self.pieces, "float32")
+            yield folder
 
     def save(self, folder: Path, weights: Weights, details: Json) -> None:
         """Fills `folder` with a descendant of this model, in the format that this one came in."""

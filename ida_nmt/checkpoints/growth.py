@@ -6,14 +6,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ida_nmt.checkpoints.family import Json
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.memory_rnn import config_as_json
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.models.memory import growth
 from ida_nmt.models.memory.config import MemoryConfig
 from ida_nmt.text.alphabet import without_accents
-from ida_nmt.workspace.storage import atomic_folder, write_json
+from ida_nmt.workspace.atomic import atomic_folder
+from ida_nmt.workspace.storage import Json, write_json
 
 _TABLES = ("source_embedding", "target_embedding", "output_weight", "output_bias")
 _SPELLED_OUT = str.maketrans({"œ": "oe", "Œ": "OE", "æ": "ae", "Æ": "AE", "ø": "o", "Ø": "O", "ß": "ss", "ł": "l"})

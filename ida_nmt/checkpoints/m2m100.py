@@ -7,7 +7,7 @@ from pathlib import Path
 import langcodes
 
 from ida_nmt.checkpoints.bart_like import SHARED, bart_like_family, common_switches
-from ida_nmt.checkpoints.family import Json, NewTokens, Tensors, TextSetup, is_tied
+from ida_nmt.checkpoints.family import NewTokens, Tensors, TextSetup, is_tied
 from ida_nmt.checkpoints.vocabulary_files import (
     edit_json,
     extend_sentencepiece,
@@ -19,7 +19,7 @@ from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.text.tokenizers import JsonTokenizer, LanguageCodeTokenizer, SentencePieceTokenizer, Tokenizer
 from ida_nmt.workspace.errors import IdaError, UsageError, suggest
 from ida_nmt.workspace.languages import language_of, subtags
-from ida_nmt.workspace.storage import read_json
+from ida_nmt.workspace.storage import Json, read_json
 
 _PIECES = "sentencepiece.bpe.model"
 _NLLB_CODE = re.compile(r"[a-z]{3}_[A-Z][a-z]{3}")

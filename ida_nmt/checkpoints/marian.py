@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ida_nmt.checkpoints.bart_like import SHARED, TARGET, bart_like_family, common_switches
-from ida_nmt.checkpoints.family import Json, NewTokens, Tensors, TextSetup, is_tied
+from ida_nmt.checkpoints.family import NewTokens, Tensors, TextSetup, is_tied
 from ida_nmt.checkpoints.vocabulary_files import (
     edit_json,
     extend_sentencepiece,
@@ -15,7 +15,7 @@ from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.text.tokenizers import SentencePieceTokenizer, Tokenizer
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.languages import language_of, same_language
-from ida_nmt.workspace.storage import read_json
+from ida_nmt.workspace.storage import Json, read_json
 
 
 def _config(config: Json, tensors: Tensors) -> TransformerConfig:

@@ -4,10 +4,11 @@ from dataclasses import asdict
 
 from pydantic import TypeAdapter, ValidationError
 
-from ida_nmt.checkpoints.family import Json, Tensors, WeightNames
+from ida_nmt.checkpoints.family import Tensors, WeightNames
 from ida_nmt.checkpoints.moses_folder import moses_family
 from ida_nmt.models.memory.config import MemoryConfig
 from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.storage import Json
 
 _NAME = "memory-rnn"
 

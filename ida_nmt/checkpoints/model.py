@@ -8,7 +8,7 @@ from pathlib import Path
 from shutil import copyfile
 from typing import NamedTuple
 
-from ida_nmt.checkpoints.family import Json, Tensors, TextSetup
+from ida_nmt.checkpoints.family import Tensors, TextSetup
 from ida_nmt.checkpoints.file_names import MANIFEST, TEXT_FILES, weight_files
 from ida_nmt.checkpoints.hub import locate
 from ida_nmt.checkpoints.m2m100 import M2M100
@@ -22,7 +22,7 @@ from ida_nmt.text.tokenizers import Tokenizer
 from ida_nmt.workspace.errors import IdaError, UsageError, first_line
 from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
 from ida_nmt.workspace.languages import same_language
-from ida_nmt.workspace.storage import read_manifest
+from ida_nmt.workspace.storage import Json, read_manifest
 
 FAMILIES = {family.name: family for family in (T5, MARIAN, M2M100, SOCKEYE, NATIVE, MEMORY_RNN)}
 
@@ -100,7 +100,10 @@ class Model(ABC):
     @cached_property
     def tokenizer(self) -> Tokenizer:
         try:
-            return self.family.tokenizer(self.text)
+            tokenizer = self.family.tokenizer(self.text)
+            if "</s>" not in tokenizer.source_ids or "</s>" not in tokenizer.target_ids:
+                raise ValueError("its vocabulary has no </s>")
+            return tokenizer
         except IdaError:
             raise
         except Exception as error:  # `tokenizers` raises plain Exceptions

@@ -3,9 +3,10 @@
 from dataclasses import asdict, dataclass
 
 from ida_nmt.checkpoints import sockeye
-from ida_nmt.checkpoints.family import Json, Tensors, WeightNames
+from ida_nmt.checkpoints.family import Tensors, WeightNames
 from ida_nmt.checkpoints.moses_folder import moses_family
 from ida_nmt.models.transformer.config import TransformerConfig
+from ida_nmt.workspace.storage import Json
 
 _NAME = "ida-nmt"
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from ida_nmt.checkpoints.family import PAPER_RECIPE, Json, Tensors, WeightNames, layer_names
+from ida_nmt.checkpoints.family import PAPER_RECIPE, Tensors, WeightNames, layer_names
 from ida_nmt.checkpoints.moses_folder import moses_family
 from ida_nmt.models.transformer.config import Activation, TransformerConfig
 from ida_nmt.text.special import START_ID
 from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.storage import Json
 
 SOURCE, TARGET = "embedding_source.embedding.weight", "embedding_target.embedding.weight"
 OUTPUT, OUTPUT_BIAS = "output_layer.weight", "output_layer.bias"

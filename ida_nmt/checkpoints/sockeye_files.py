@@ -11,13 +11,13 @@ import yaml
 from torch import Tensor
 
 from ida_nmt.checkpoints import sockeye
-from ida_nmt.checkpoints.family import Json
 from ida_nmt.checkpoints.file_names import SOCKEYE_WEIGHTS
 from ida_nmt.checkpoints.mxnet import is_mxnet, read_mxnet
 from ida_nmt.checkpoints.tensors import Weights, read_tensors
 from ida_nmt.models.transformer.config import TransformerConfig
 from ida_nmt.models.transformer.positions import sinusoids
 from ida_nmt.workspace.errors import IdaError, first_line
+from ida_nmt.workspace.storage import Json
 
 _READABLE, _WRITTEN = re.compile(r"3\.[01]\.|2\.3\."), "3.1.34"
 _KEYS_AND_VALUES = (".ff_in.weight", ".ff_kv.weight")

@@ -1,6 +1,9 @@
 """Tensor files."""
 
+import errno
+import os
 import pickle
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from ida_nmt.workspace.errors import IdaError, first_line
+from ida_nmt.workspace.errors import IdaError
 
 Weights = Mapping[str, Tensor]
 
@@ -21,7 +24,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
         if path.suffix != ".safetensors":
             return dict(torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)))
         return load_file(path)
-    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError) as error:
+    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, TypeError, ValueError) as error:
         raise IdaError(f"{path} is damaged or holds more than tensors. Restore it, or make it again.") from error
 
 
@@ -31,5 +34,7 @@ def write_tensors(path: Path, tensors: Weights) -> None:
     try:
         save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, path, {"format": "pt"})
     except SafetensorError as error:
-        raise IdaError(f"Cannot write {path} ({first_line(error)}). Check the free disk space.") from error
+        number = re.search(r"os error (\d+)", str(error))
+        code = int(number[1]) if number else errno.EIO
+        raise OSError(code, os.strerror(code), str(path)) from error
     path.chmod(mode)

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import sentencepiece
 
-from ida_nmt.checkpoints.family import Json
-from ida_nmt.workspace.storage import read_json, write_json
+from ida_nmt.workspace.storage import Json, read_json, write_json
 
 # The log probability of a new piece. Its character has no other segmentation, so any value serves.
 _SCORE = -15.0

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ida_nmt.checkpoints.family import Json
-from ida_nmt.checkpoints.file_names import MANIFEST
+from ida_nmt.checkpoints.file_names import MANIFEST, require_own_files
 from ida_nmt.checkpoints.memory_rnn import config_as_json, config_from_json
 from ida_nmt.checkpoints.tensors import read_tensors, write_tensors
 from ida_nmt.models.memory.classifier import Classifier
@@ -14,7 +13,7 @@ from ida_nmt.models.memory.growth import build
 from ida_nmt.models.memory.seq2seq import Seq2Seq
 from ida_nmt.text.words import Vocabulary
 from ida_nmt.workspace.errors import IdaError, UsageError, first_line, suggest
-from ida_nmt.workspace.storage import read_json, read_manifest, write_json, write_manifest
+from ida_nmt.workspace.storage import Json, read_json, read_manifest, write_json, write_manifest
 
 _KIND, _WORDS, _WEIGHTS = "memory-words", "words.json", "model.safetensors"
 
@@ -31,6 +30,7 @@ class WordModel:
         manifest = read_manifest(folder / MANIFEST) or {}
         if manifest.get("family") != _KIND:
             raise IdaError(f"{folder} is no model from `ida-nmt memory run`. Give a folder under runs/memory/models.")
+        require_own_files(folder)
         network = build(config_from_json(read_json(folder / "config.json")))
         try:
             network.load_state_dict(read_tensors(folder / _WEIGHTS))

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 
 from ida_nmt.checkpoints.model import Model
 from ida_nmt.decoding.engine import Decoding
 from ida_nmt.decoding.translator import Translation, Translator
-from ida_nmt.workspace.fingerprint import fingerprint
-from ida_nmt.workspace.storage import read_json, write_json
+from ida_nmt.workspace.storage import cached
 
 
 class CachedTranslator:
@@ -21,8 +19,9 @@ class CachedTranslator:
         return Translator(self.model, self.decoding)
 
     def translate(self, lines: Sequence[str], name: str) -> list[Translation]:
-        key = fingerprint(version("ida-nmt"), self.model.fingerprint, self.decoding.signature(self.model), lines)
-        path = self._folder / f"{key}.json"
-        if not path.is_file():
-            write_json(path, {"lines": [(line, line.flags) for line in self._translator.translate(lines, name)]})
-        return [Translation(*line) for line in read_json(path)["lines"]]
+        model, decoding = self.model, self.decoding
+        inputs = model.fingerprint, model.text.languages, decoding.signature(model), decoding.device, lines
+        stored = cached(
+            self._folder, inputs, lambda: [(line, line.flags) for line in self._translator.translate(lines, name)]
+        )
+        return [Translation(*line) for line in stored]

@@ -29,7 +29,7 @@ Values = Annotated[tuple[Any, ...], BeforeValidator(_values), Field(min_length=1
 _AXES: dict[str, Any] = {
     key: (Values, Field(None, description=field.description))
     for key, field in AdaptSettings.model_fields.items()
-    if key not in ("output", "overwrite", "fisher", "only")
+    if key not in ("output", "overwrite", "fisher", "only", "tensorboard")
 } | {"fisher_steps": (Values, Field(None, description="Batches to average the Fisher information over."))}
 Grid: Any = create_model("Grid", __base__=Settings, **_AXES)
 

@@ -3,10 +3,14 @@
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
-from ida_nmt.workspace.errors import BusyError
+from ida_nmt.workspace.atomic import exclusive, require_replaceable
+from ida_nmt.workspace.errors import BusyError, OtherInputsError
 from ida_nmt.workspace.progress import log
-from ida_nmt.workspace.storage import exclusive, read_manifest, require_replaceable, write_manifest
+from ida_nmt.workspace.storage import read_manifest, write_manifest
+
+Outcome = TypeVar("Outcome")
 
 _SECONDS_BETWEEN_TRIES = 5
 
@@ -16,6 +20,16 @@ def open_folder(folder: Path, manifest: str) -> None:
     require_replaceable(folder, manifest)
     if read_manifest(folder / manifest) is None:
         write_manifest(folder / manifest, {})
+
+
+def replacing_if_need_be(run: Callable[[bool], Outcome], overwrite: bool) -> Outcome:
+    """`run` is told to overwrite only if it is allowed to, and what is stored does not fit."""
+    try:
+        return run(False)
+    except OtherInputsError:
+        if not overwrite:
+            raise
+    return run(True)
 
 
 def finish_all(runs: Mapping[str, Callable[[], None]], folder: Path) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ida_nmt.checkpoints.word_model import WordModel
 from ida_nmt.decoding.words import attention_by_block, predictions
-from ida_nmt.experiments.runner import finish_all
+from ida_nmt.experiments.runner import finish_all, replacing_if_need_be
 from ida_nmt.models.memory.growth import count_weights
 from ida_nmt.scoring import word_metrics
 from ida_nmt.scoring.bootstrap import Estimate, mean, paired_estimates
@@ -20,10 +20,10 @@ from ida_nmt.stages.memory.recipe import NO_MEMORY, SEQUENTIAL, Method, Recipe, 
 from ida_nmt.stages.memory.stage import Stage, StageTraining
 from ida_nmt.text.words import split_words
 from ida_nmt.training.hardware import choose_device
-from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
+from ida_nmt.workspace.fingerprint import fingerprint_files
 from ida_nmt.workspace.machine import DeviceName
 from ida_nmt.workspace.project import DOMAIN_MEAN
-from ida_nmt.workspace.storage import read_json, write_json
+from ida_nmt.workspace.storage import cached
 
 
 def stages_of(name: str, domains: tuple[str, ...], seed: int) -> list[Stage]:
@@ -68,7 +68,7 @@ class Sequences:
     def _finish(self, stage: Stage, scored: Iterable[str], overwrite: bool) -> None:
         if stage.parent and stage.parent not in self._trained:
             self._finish(stage.parent, (), overwrite)
-        StageTraining(stage, self._recipe, self._data, self._models, self._device).run(overwrite)
+        replacing_if_need_be(StageTraining(stage, self._recipe, self._data, self._models, self._device).run, overwrite)
         self._trained.add(stage)
         for domain in scored:
             self._outcomes[stage, domain] = self._outcome(self._models / stage.name, domain)
@@ -76,14 +76,18 @@ class Sequences:
     def _outcome(self, folder: Path, domain: str) -> Result:
         records = self._data.splits(domain)[self._split]
         files = fingerprint_files([folder / "model.safetensors", folder / "words.json"])
-        path = self._cache / f"{fingerprint(files, domain, records)}.json"
-        if not path.is_file():
+
+        def outcome() -> Result:
             model = WordModel.load(folder)
             model.turn_to(domain if domain in model.domains else model.domains[-1])
             model.network.to(self._device)
-            outcome = {"answers": predictions(model, records), "attention": attention_by_block(model, records)}
-            write_json(path, outcome | {"weights": count_weights(model.network.config)})
-        return read_json(path)
+            return {
+                "answers": predictions(model, records),
+                "attention": attention_by_block(model, records),
+                "weights": count_weights(model.network.config),
+            }
+
+        return dict(cached(self._cache, (files, domain, records), outcome))
 
     def _sentence_statistics(self, metric: str, stage: Stage, domain: str) -> Statistics:
         records = self._data.splits(domain)[self._split]

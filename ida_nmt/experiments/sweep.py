@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ida_nmt.corpus.generic_text import require_generic_data
 from ida_nmt.experiments.grid import Grid, Run, Series, axes_of, runs_of
-from ida_nmt.experiments.runner import finish_all, open_folder
+from ida_nmt.experiments.runner import finish_all, open_folder, replacing_if_need_be
 from ida_nmt.scoring.selection import choose_run, domain_mean, pareto_frontier
 from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.assessment import Assessment
@@ -16,7 +16,7 @@ from ida_nmt.stages.common import ProjectFile, Result, open_base_model
 from ida_nmt.stages.evaluate import EvaluateSettings
 from ida_nmt.stages.fisher import FisherSettings
 from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
-from ida_nmt.workspace.errors import NothingBetterError, OtherInputsError, UsageError, suggest
+from ida_nmt.workspace.errors import NothingBetterError, UsageError, suggest
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import AGREEMENT, GENERIC
 from ida_nmt.workspace.settings import Location, OneOrMore
@@ -78,14 +78,12 @@ class _Sweep:
             own = {"steps": run.fisher_steps, "output": self.folder / f"fisher-{run.fisher_steps}"}
             tables = {**configuration.tables, "fisher": configuration.table(FisherSettings).overridden(own)}
             configuration = Configuration(configuration.project, tables)
-        settings = configuration.table(AdaptSettings).overridden({**run.options, "output": output, "overwrite": False})
+        settings = configuration.table(AdaptSettings).overridden({**run.options, "output": output})
         try:
-            try:
-                result = Adaptation(configuration, settings).run()
-            except OtherInputsError:
-                if not self.settings.overwrite:
-                    raise
-                result = Adaptation(configuration, settings.overridden({"overwrite": True})).run()
+            result = replacing_if_need_be(
+                lambda overwrite: Adaptation(configuration, settings.overridden({"overwrite": overwrite})).run(),
+                self.settings.overwrite,
+            )
         except NothingBetterError as error:
             log.warning("%s: nothing beat the base within the budget.", run.name)
             self.results[run.name] = error.result

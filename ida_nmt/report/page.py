@@ -1,6 +1,5 @@
 """The report: one HTML page that needs no other file, no network and no script."""
 
-import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from ida_nmt.report import plots, tables
 from ida_nmt.report.plots import Point
 from ida_nmt.scoring.regressions import Change, best_improvements, worst_regressions
 from ida_nmt.scoring.selection import GENERAL, domain_mean
-from ida_nmt.training.store import METRICS_FILE
+from ida_nmt.training.store import METRICS_FILE, read_events
 from ida_nmt.workspace.project import AGREEMENT, DOMAIN_MEAN, GENERIC
 from ida_nmt.workspace.streams import chunks
 
@@ -26,7 +25,7 @@ _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("ida_nmt.report", ".
 
 
 def _curves(model: Model) -> dict[str, list[tuple[float, float]]]:
-    events = [json.loads(line) for line in (model.path / METRICS_FILE).read_bytes().splitlines()]
+    events = list(read_events(model.path / METRICS_FILE))
     steps = [event for event in events if event["event"] == "step"]
     checkpoints = [event for event in events if event["event"] == "validation" and event["share"] in (0, 1)]
     return {

@@ -11,7 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ida_nmt.workspace.storage import atomic_file
+from ida_nmt.workspace.atomic import atomic_file
 
 Interval = tuple[float, float]
 

@@ -53,9 +53,11 @@ def worth_keeping(checkpoints: Sequence[Candidate], base: Candidate) -> list[Can
     return [c for c in checkpoints if c is best_pooled or not any(beats(other, c) for other in checkpoints)]
 
 
-def out_of_patience(scores: Sequence[float], patience: int) -> bool:
-    """Whether the last `patience` scores all failed to beat the best before them."""
-    return bool(patience and scores) and len(scores) - 1 - scores.index(max(scores)) >= patience
+def out_of_patience(scores: Sequence[float], patience: int) -> str | None:
+    """The reason to stop, if the last `patience` scores all failed to beat the best before them."""
+    if patience and scores and len(scores) - 1 - scores.index(max(scores)) >= patience:
+        return f"no gain in {patience} checkpoints"
+    return None
 
 
 def pareto_frontier(points: Mapping[str, tuple[float, float]]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, WrapValidator
 
-from ida_nmt.stages.common import DEFAULT_MAX_FORGETTING, GradientSettings, ProjectFile, Result
+from ida_nmt.stages.common import DEFAULT_MAX_FORGETTING, ProjectFile, Result, TrainingSettings
 from ida_nmt.stages.launch import under_torchrun
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.project import Project
@@ -34,7 +34,7 @@ Budget = Annotated[Annotated[float, Field(ge=0, strict=False)] | Literal["off"],
 _BY_FAMILY = "Default: by model family."
 
 
-class AdaptSettings(GradientSettings):
+class AdaptSettings(TrainingSettings):
     table = "adapt"
 
     only: Annotated[tuple[str, ...], OneOrMore] = Field((), description="Use this domain alone. Repeat for more.")
@@ -69,10 +69,8 @@ class AdaptSettings(GradientSettings):
     label_smoothing: float | None = Field(None, ge=0, lt=1, description=f"Of the training loss. {_BY_FAMILY}")
     dropout: float | None = Field(None, ge=0, lt=1, description=f"Replaces the model's own rates. {_BY_FAMILY}")
     batch_tokens: int = Field(1024, gt=0, description="Target tokens in a batch.")
-    accumulate: int = Field(1, gt=0, description="Batches in a step.")
 
     max_steps: int | None = Field(None, gt=0, description="Default: by the size of the data and the device.")
-    max_minutes: float | None = Field(None, gt=0, description="Of training; validation comes on top.")
     checkpoint_interval: int | None = Field(
         None, gt=0, description="Steps between validations and saves. Default: by what validation costs."
     )
@@ -82,7 +80,6 @@ class AdaptSettings(GradientSettings):
     output: Location | None = Field(
         None, description="The model folder to write. Default: runs/adapted, or its next generation."
     )
-    overwrite: bool = Field(False, description="Replace a finished model, or an interrupted run with other inputs.")
 
     def first_folder(self, project: Project) -> Path:
         return self.output or project.runs / "adapted"

@@ -1,9 +1,10 @@
 """Settings and steps that several commands share."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ida_nmt.workspace.configuration import CommandSettings
 from ida_nmt.workspace.machine import DeviceName, PrecisionName
@@ -42,7 +43,28 @@ class GradientSettings(CommandSettings):
 
     def decisive(self, *ignored: str) -> dict[str, Any]:
         """The settings on which the result depends."""
-        return self.model_dump(exclude={"output", "overwrite", "device", "gradient_checkpointing", *ignored})
+        return self.model_dump(
+            exclude={"output", "overwrite", "device", "gradient_checkpointing", "tensorboard", *ignored}
+        )
+
+
+def _require_tensorboard(wanted: bool) -> bool:
+    if wanted and find_spec("tensorboard") is None:
+        raise ValueError("TensorBoard is not installed. Run `pip install tensorboard`.")
+    return wanted
+
+
+class TrainingSettings(GradientSettings):
+    accumulate: int = Field(1, gt=0, description="Batches in a step.")
+    max_minutes: float | None = Field(None, gt=0, description="Of training; validation comes on top.")
+    tensorboard: Annotated[bool, AfterValidator(_require_tensorboard)] = Field(
+        False, description="Also write TensorBoard logs, to runs/tensorboard."
+    )
+    overwrite: bool = Field(False, description="Replace a finished model, or an interrupted run with other inputs.")
+
+    def board_folder(self, project: Project, output: Path) -> Path | None:
+        name = output.relative_to(project.runs) if output.is_relative_to(project.runs) else output.name
+        return project.runs / "tensorboard" / name if self.tensorboard else None
 
 
 class DecodingSettings(CommandSettings):

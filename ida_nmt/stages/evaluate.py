@@ -11,12 +11,13 @@ from ida_nmt.stages.adapt import AdaptSettings
 from ida_nmt.stages.assessment import Assessment, ScoringSettings, read_test_sets
 from ida_nmt.stages.common import ProjectFile, Result, open_base_model, supplied_files
 from ida_nmt.stages.generations import generations
+from ida_nmt.workspace.atomic import atomic_folder, exclusive, require_replaceable
 from ida_nmt.workspace.configuration import Configuration, configure
 from ida_nmt.workspace.errors import IdaError, UsageError, suggest
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import Project
 from ida_nmt.workspace.settings import Location, OneOrMore
-from ida_nmt.workspace.storage import atomic_folder, exclusive, require_replaceable, write_lines, write_manifest
+from ida_nmt.workspace.storage import write_lines, write_manifest
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.model import Model
@@ -78,6 +79,11 @@ def _systems(configuration: Configuration, settings: EvaluateSettings) -> dict[s
             str(folder), *project.languages, fallback_prefix=project.prefix, supplied=supplied_files(project)
         )
         if systems["base"].weights_fingerprint not in (each["weights"] for each in model.manifest.get("lineage", [])):
+            if not settings.adapted:
+                raise IdaError(
+                    f"{folder} was not adapted from {systems['base'].name} as it is now. Run `ida-nmt adapt "
+                    f"--overwrite`, name its base with --model, or compare the two anyway with --adapted {folder}."
+                )
             log.warning("%s is not known to descend from %s.", folder, systems["base"].name)
         systems["adapted" if number == len(folders) else f"generation-{number}"] = model
     return systems
@@ -113,6 +119,7 @@ def evaluate(project: ProjectFile = None, **options: Any) -> Result:
         return _score_file(configuration.project, settings, settings.hypotheses)
     folder = settings.output or configuration.project.runs / "evaluation"
     require_replaceable(folder, MANIFEST)
+    report = (settings.output or configuration.project.runs) / "report.html"
     with exclusive(folder):
         with atomic_folder(folder) as draft:
             if settings.hypotheses is None:
@@ -120,8 +127,8 @@ def evaluate(project: ProjectFile = None, **options: Any) -> Result:
             else:
                 result, page = _score_file(configuration.project, settings, settings.hypotheses), None
             write_manifest(draft / MANIFEST, result)
+            report.unlink(missing_ok=True)  # it must never stand beside the scores of another run
         if page is None:
             return result | {"output": str(folder)}
-        report = (settings.output or configuration.project.runs) / "report.html"
         write_lines(report, [page])
     return result | {"output": str(folder), "report": str(report)}

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from ida_nmt.checkpoints.file_names import MANIFEST
+from ida_nmt.checkpoints.file_names import MANIFEST, weight_files
 from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.stages.newest import open_newest_model
+from ida_nmt.workspace.atomic import atomic_folder, exclusive, require_replaceable
 from ida_nmt.workspace.configuration import CommandSettings, configure
 from ida_nmt.workspace.errors import IdaError, UsageError
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.settings import Location
-from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable, write_manifest
+from ida_nmt.workspace.storage import read_manifest, write_manifest
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
@@ -82,6 +83,7 @@ def export(project: ProjectFile = None, **options: Any) -> Result:
             with atomic_folder(folder) as draft:
                 _write(draft, model, settings, {"export": inputs})
         elif stored.get("export") == inputs:
+            weight_files(folder)  # fails if they are gone
             log.info("%s holds this export already; nothing to do.", folder)
         else:
             raise IdaError(f"{folder} holds another model. Choose another --output, or replace it with --overwrite.")

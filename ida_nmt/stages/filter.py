@@ -1,7 +1,6 @@
 """`filter`: drops noisy training pairs."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ from ida_nmt.corpus.pairs import Pair
 from ida_nmt.corpus.rules import Preset
 from ida_nmt.corpus.splits import held_out_keys
 from ida_nmt.stages.common import ProjectFile, Result
+from ida_nmt.stages.reuse import as_in_the_file, settings_to_remake
+from ida_nmt.workspace.atomic import atomic_files, atomic_folder, exclusive, require_replaceable
 from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
 from ida_nmt.workspace.errors import IdaError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
@@ -22,14 +23,7 @@ from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import Corpus, CorpusEntry, Project, ReadOptions
 from ida_nmt.workspace.settings import Location
-from ida_nmt.workspace.storage import (
-    atomic_file,
-    atomic_folder,
-    exclusive,
-    read_manifest,
-    require_replaceable,
-    write_manifest,
-)
+from ida_nmt.workspace.storage import read_manifest, write_manifest
 
 MANIFEST = "filter.json"
 
@@ -69,17 +63,18 @@ class Filtered:
                 f"{self.folder / name}.rejects.jsonl; check the languages, or run `ida-nmt filter --preset none`."
             )
         source, target, _ = _output_files(self.folder / name, self.languages)
-        return iter(AlignedFiles(source, target, self.languages, ReadOptions()))
+        try:
+            yield from AlignedFiles(source, target, self.languages, ReadOptions())
+        finally:
+            if not self.is_intact(name):
+                raise IdaError(f"Another run has put other data in {self.folder}. Give each run its own --runs.")
 
     def fingerprint(self, name: str) -> str:
         return str(self.manifest["outputs"][name])
 
-    def is_intact(self) -> bool:
+    def is_intact(self, name: str) -> bool:
         try:
-            return all(
-                _output_fingerprint(self.folder / name, self.languages) == stored
-                for name, stored in self.manifest["outputs"].items()
-            )
+            return _output_fingerprint(self.folder / name, self.languages) == self.fingerprint(name)
         except FileNotFoundError:
             return False
 
@@ -99,8 +94,8 @@ def _input_fingerprint(project: Project) -> str:
     return fingerprint(files, project.languages)
 
 
-def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
-    languages = project.languages
+def _filter_project(configuration: Configuration, preset: Preset, folder: Path) -> Result:
+    project, languages = configuration.project, configuration.project.languages
     training = {name: data.train for name, data in project.data.items() if data.train}
     if not training:
         raise UsageError("There is no training data. Pass --domain NAME=CORPUS, or name some in ida-nmt.toml.")
@@ -122,7 +117,7 @@ def _filter_project(project: Project, preset: Preset, folder: Path) -> Result:
         }
         outputs = {name: _output_fingerprint(draft / name, languages) for name in training}
         manifest = {"preset": preset, "counts": counts, "files": reports, "inputs": inputs, "outputs": outputs}
-        write_manifest(draft / MANIFEST, manifest)
+        write_manifest(draft / MANIFEST, manifest | as_in_the_file(configuration.table(FilterSettings)))
     return manifest
 
 
@@ -133,8 +128,7 @@ def _filter_corpus(project: Project, settings: FilterSettings) -> Result:
     paths = _output_files(settings.output, languages)
     if set(paths) & {path.resolve() for path in corpus_files(corpus, languages)}:
         raise UsageError(f"{settings.output} is the corpus itself. Choose another --output.")
-    with ExitStack() as stack:
-        drafts = [stack.enter_context(atomic_file(path)) for path in paths]
+    with atomic_files(paths) as drafts:
         reports: list[FileReport] = []
         pairs = read_corpus(corpus, languages, reports)
         counts = write_filtered("corpus", pairs, settings.preset, languages, set(), drafts)
@@ -148,7 +142,7 @@ def filter(project: ProjectFile = None, **options: Any) -> Result:
     if settings.corpus:
         done = _filter_corpus(configuration.project, settings)
     else:
-        done = _filter_project(configuration.project, settings.preset, output)
+        done = _filter_project(configuration, settings.preset, output)
     return {"output": str(output), "preset": settings.preset, "counts": done["counts"], "files": done["files"]}
 
 
@@ -156,23 +150,14 @@ def ensure_filtered(configuration: Configuration) -> Filtered:
     """The stored result, whatever its preset, if its inputs are unchanged; else a new one."""
     project, settings = configuration.project, configuration.table(FilterSettings)
     folder = settings.output or project.runs / "filtered"
-    stored = read_manifest(folder / MANIFEST)
-    preset = settings.preset
-    if stored is not None:
+    if (stored := read_manifest(folder / MANIFEST)) is not None:
         filtered = Filtered(folder, project.languages, stored)
-        if stored["inputs"] == _input_fingerprint(project) and filtered.is_intact():
-            log.info("Using %s, made with the preset '%s'.", folder, stored["preset"])
+        is_current = stored["inputs"] == _input_fingerprint(project) and all(map(filtered.is_intact, stored["outputs"]))
+        remake = settings_to_remake(folder, stored, {"preset": stored["preset"]}, settings, is_current=is_current)
+        if remake is None:
             return filtered
-        log.info("The data has changed since %s was made; filtering again.", folder)
-        if "preset" not in settings.model_fields_set:
-            preset = stored["preset"]
-    manifest = _filter_project(project, preset, folder)
+        settings = remake
+    manifest = _filter_project(configuration, settings.preset, folder)
     for name, counts in manifest["counts"].items():
-        log.info(
-            "%s: the %s filter kept %s of %s pairs",
-            name,
-            preset,
-            f"{counts['kept']:,}",
-            f"{counts['read']:,}",
-        )
+        log.info("%s: the %s filter kept %s", name, settings.preset, "{kept:,} of {read:,} pairs".format_map(counts))
     return Filtered(folder, project.languages, manifest)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from ida_nmt.checkpoints.file_names import CARRIED
 from ida_nmt.corpus.generic_text import has_generic_text, require_generic_data
 from ida_nmt.corpus.mixing import shuffled_forever
 from ida_nmt.stages.common import GradientSettings, ProjectFile, Result, open_base_model
@@ -12,13 +13,14 @@ from ida_nmt.stages.filter import ensure_filtered
 from ida_nmt.stages.generations import next_generation
 from ida_nmt.stages.launch import under_torchrun
 from ida_nmt.stages.replay import Replay
+from ida_nmt.stages.reuse import as_in_the_file, settings_to_remake
+from ida_nmt.workspace.atomic import exclusive, require_replaceable
 from ida_nmt.workspace.configuration import Configuration, configure
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.fingerprint import fingerprint
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import GENERIC, Project
 from ida_nmt.workspace.settings import Location
-from ida_nmt.workspace.storage import exclusive, require_replaceable
 
 if TYPE_CHECKING:
     from ida_nmt.checkpoints.folder import ModelFolder
@@ -41,7 +43,9 @@ def _input_fingerprint(model: "ModelFolder", replay: Replay) -> str:
     return fingerprint(model.fingerprint, replay.fingerprint)
 
 
-def _compute(model: "ModelFolder", replay: Replay, settings: FisherSettings, folder: Path) -> Result:
+def _compute(
+    configuration: Configuration, model: "ModelFolder", replay: Replay, settings: FisherSettings, folder: Path
+) -> Result:
     from ida_nmt.checkpoints.fisher_file import MANIFEST, write_fisher
     from ida_nmt.training.fisher import estimate_fisher
     from ida_nmt.training.translation import (
@@ -64,6 +68,7 @@ def _compute(model: "ModelFolder", replay: Replay, settings: FisherSettings, fol
             "raw_mean": raw_mean,
             "settings": settings.decisive(),
             "inputs": _input_fingerprint(model, replay),
+            **as_in_the_file(configuration.table(FisherSettings)),
         }
         return write_fisher(folder, values, model, details)
 
@@ -79,7 +84,7 @@ def fisher(project: ProjectFile = None, **options: Any) -> Result:
     model, folder = open_base_model(described), settings.folder(described)
     filtered = ensure_filtered(configuration) if described.generic.train else None
     replay = Replay(described, model, filtered, choose_device(settings.device).type)
-    manifest = _compute(model, replay, settings, folder)
+    manifest = _compute(configuration, model, replay, settings, folder)
     return {"output": str(folder), "steps": settings.steps, "raw_mean": manifest["raw_mean"]}
 
 
@@ -87,7 +92,7 @@ def ensure_fisher(
     configuration: Configuration, model: "ModelFolder", replay: Replay, given: Path | None, device: str
 ) -> tuple[Path, Result]:
     """A Fisher folder and its manifest: the one `given`, the model's own, the project's if valid, or a new one."""
-    from ida_nmt.checkpoints.fisher_file import CARRIED, read_fisher_manifest
+    from ida_nmt.checkpoints.fisher_file import read_fisher_manifest
 
     project, settings = configuration.project, configuration.table(FisherSettings)
     if given is None and (carried := read_fisher_manifest(model.path / CARRIED, model)):
@@ -104,11 +109,12 @@ def ensure_fisher(
                 f"There is no Fisher file in {folder}. Run `ida-nmt fisher` on generic data, or pass --ewc-lambda 0."
             )
         return folder, stored
-    if stored is not None and stored["inputs"] == _input_fingerprint(model, replay):
-        log.info("Using %s, made with %d steps.", folder, stored["settings"]["steps"])
-        return folder, stored
     if stored is not None:
-        log.info("The generic data or the prefix has changed since %s was made; making it again.", folder)
-    inherited = {"device": device} | (stored["settings"] if stored else {})
-    settings = settings.overridden({key: inherited[key] for key in inherited.keys() - settings.model_fields_set})
-    return folder, _compute(model, replay, settings, folder)
+        is_current = stored["inputs"] == _input_fingerprint(model, replay)
+        remake = settings_to_remake(folder, stored, stored["settings"], settings, is_current=is_current)
+        if remake is None:
+            return folder, stored
+        settings = remake
+    if "device" not in settings.model_fields_set:
+        settings = settings.overridden({"device": device})
+    return folder, _compute(configuration, model, replay, settings, folder)

@@ -8,10 +8,11 @@ import tomli_w
 
 from ida_nmt.corpus.discovery import corpus_files
 from ida_nmt.stages.common import ProjectFile, Result
+from ida_nmt.workspace.atomic import atomic_file
 from ida_nmt.workspace.configuration import COMMAND_TABLES, PROJECT_FILE, laid_over
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.project import CorpusEntry, DataSets, Project, ReadOptions
-from ida_nmt.workspace.storage import atomic_file
+from ida_nmt.workspace.storage import FORMAT_VERSION
 
 _CORPUS_HELP = """\
 # A corpus is a prefix (train.en and train.fr), a TMX, XLIFF, PO, TSV, CSV, XLSX or JSON file, a folder
@@ -71,7 +72,8 @@ def _render(project: Project, root: Path) -> str:
         "runs": _relative(project.runs, root) if "runs" in project.model_fields_set else None,
     } | project.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
     sections = [
-        "".join(
+        f"format_version = {FORMAT_VERSION}  # Of this file.\n"
+        + "".join(
             f"{key} = {_toml(value)}  # {Project.model_fields[key].description}\n"
             for key, value in values.items()
             if value is not None

@@ -7,13 +7,14 @@ from pydantic import Field
 
 from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.stages.filter import Filtered, ensure_filtered
+from ida_nmt.stages.reuse import as_in_the_file, settings_to_remake
+from ida_nmt.workspace.atomic import atomic_folder, exclusive, require_replaceable
 from ida_nmt.workspace.configuration import CommandSettings, Configuration, configure
-from ida_nmt.workspace.errors import UsageError
+from ida_nmt.workspace.errors import IdaError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
-from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import GENERIC, Project
 from ida_nmt.workspace.settings import Location
-from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable, write_manifest
+from ida_nmt.workspace.storage import read_manifest, write_manifest
 
 MANIFEST = "prepared.json"
 
@@ -47,7 +48,7 @@ def _outputs(folder: Path) -> str:
     return fingerprint_files([*pipeline_files(folder).values(), *shard_files(folder)])
 
 
-def _make(filtered: Filtered, merges: int, folder: Path) -> Result:
+def _make(configuration: Configuration, filtered: Filtered, merges: int, folder: Path) -> Result:
     from ida_nmt.stages.scratch.preparation import Preparation
 
     require_replaceable(folder, MANIFEST)
@@ -55,7 +56,7 @@ def _make(filtered: Filtered, merges: int, folder: Path) -> Result:
         pairs = filtered.manifest["counts"][GENERIC]["kept"]
         counts = Preparation(draft, filtered.languages, pairs).run(filtered.pairs(GENERIC), merges)
         manifest = {"most_merges": merges, "counts": counts, "inputs": _inputs(filtered), "outputs": _outputs(draft)}
-        write_manifest(draft / MANIFEST, manifest)
+        write_manifest(draft / MANIFEST, manifest | as_in_the_file(configuration.table(PrepareSettings)))
     return manifest
 
 
@@ -66,18 +67,22 @@ def prepare(project: ProjectFile = None, **options: Any) -> Result:
     """
     configuration, settings = configure(PrepareSettings, project, options)
     folder = settings.folder(configuration.project)
-    return {"output": str(folder), **_make(_filtered(configuration), settings.merges, folder)["counts"]}
+    return {"output": str(folder), **_make(configuration, _filtered(configuration), settings.merges, folder)["counts"]}
 
 
 def ensure_prepared(configuration: Configuration) -> tuple[Path, Result]:
     """The stored folder and its manifest, whatever its settings, if its inputs are unchanged; else new ones."""
     settings, filtered = configuration.table(PrepareSettings), _filtered(configuration)
-    folder, merges = settings.folder(configuration.project), settings.merges
+    folder = settings.folder(configuration.project)
     if (stored := read_manifest(folder / MANIFEST)) is not None:
-        if stored["inputs"] == _inputs(filtered) and stored["outputs"] == _outputs(folder):
-            log.info("Using %s, made with %s merges.", folder, f"{stored['counts']['merges']:,}")
+        is_current = stored["inputs"] == _inputs(filtered) and stored["outputs"] == _outputs(folder)
+        remake = settings_to_remake(folder, stored, {"merges": stored["most_merges"]}, settings, is_current=is_current)
+        if remake is None:
             return folder, stored
-        log.info("The data has changed since %s was made; preparing again.", folder)
-        if "merges" not in settings.model_fields_set:
-            merges = stored["most_merges"]
-    return folder, _make(filtered, merges, folder)
+        settings = remake
+    return folder, _make(configuration, filtered, settings.merges, folder)
+
+
+def require_still_prepared(folder: Path, manifest: Result) -> None:
+    if (read_manifest(folder / MANIFEST) or {}).get("outputs") != manifest["outputs"]:
+        raise IdaError(f"Another run has put other data in {folder}. Give each run its own --runs.")

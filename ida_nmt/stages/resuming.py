@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ida_nmt.checkpoints.file_names import MANIFEST
+from ida_nmt.checkpoints.file_names import MANIFEST, weight_files
 from ida_nmt.stages.common import Result
 from ida_nmt.training.store import METRICS_FILE, RUN_FILE, RunStore
-from ida_nmt.workspace.errors import OtherInputsError
+from ida_nmt.workspace.atomic import atomic_folder, discard, exclusive, require_replaceable
+from ida_nmt.workspace.errors import DamagedError, OtherInputsError
 from ida_nmt.workspace.progress import log
-from ida_nmt.workspace.storage import atomic_folder, exclusive, read_manifest, require_replaceable
+from ida_nmt.workspace.storage import read_manifest
 
 Inputs = dict[str, Any]
 
@@ -29,6 +30,14 @@ class ResumableRun:
         require_replaceable(self._work, RUN_FILE)
         with exclusive(self._output):
             self._store = RunStore(self._work)
+            try:
+                self._store.load()
+            except DamagedError as damage:
+                if not self._overwrite:
+                    raise OtherInputsError(
+                        f"{damage.path} is damaged ({damage.cause}), and no earlier save does without it. "
+                        "Restore it, or start again with --overwrite."
+                    ) from None
             yield self._store
 
     def _changes(self, before: Inputs, now: Inputs) -> str:
@@ -51,7 +60,7 @@ class ResumableRun:
                 raise OtherInputsError(f"{self._output} holds a model from other inputs ({changes}): {ways_on}")
             return finished
         record = self._store.record
-        if record.get("checkpoints") and not record["ended"] and (changes := self._changes(record["inputs"], inputs)):
+        if self._store.step and not record["ended"] and (changes := self._changes(record["inputs"], inputs)):
             raise OtherInputsError(
                 f"{self._work} holds an interrupted run with other inputs ({changes}): "
                 f"restore them to resume it, {ways_on}"
@@ -62,25 +71,19 @@ class ResumableRun:
         """The result of an earlier run with these inputs."""
         if (manifest := self.check(inputs, choice)) is None:
             return None
+        weight_files(self._output)  # fails if they are gone
+        if self._store.record and not self._changes(self._store.record["inputs"], inputs):
+            discard(self._work)  # that run was killed just as it ended
         log.info("%s was made from the same inputs already; nothing to do.", self._output)
         return {"output": str(self._output), **manifest["result"]}
-
-    def is_done(self, inputs: Inputs, *, or_start_again: bool) -> bool:
-        """For one of many runs, of which only those with other inputs are to be replaced."""
-        try:
-            return self.check(inputs, {}) is not None
-        except OtherInputsError:
-            if not or_start_again:
-                raise
-            return False
 
     def begin(self, inputs: Inputs) -> bool:
         """Returns whether this resumes a run."""
         record = self._store.record
-        resume = bool(record.get("checkpoints")) and not self._changes(record["inputs"], inputs)
+        resume = self._store.step > 0 and not self._changes(record["inputs"], inputs)
         self._store.begin(inputs, resume=resume)
         if resume:
-            log.info("Resuming from step %d.", record["counters"]["step"])
+            log.info("Resuming from step %d.", self._store.step)
         return resume
 
     @contextmanager
@@ -89,4 +92,4 @@ class ResumableRun:
         with atomic_folder(self._output) as draft:
             yield draft
             shutil.copyfile(self._store.metrics, draft / METRICS_FILE)
-        shutil.rmtree(self._work)
+        discard(self._work)

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from ida_nmt.stages.common import GradientSettings, ProjectFile, Result
+from ida_nmt.stages.common import ProjectFile, Result, TrainingSettings
 from ida_nmt.stages.launch import under_torchrun
 from ida_nmt.workspace.configuration import configure
 from ida_nmt.workspace.errors import UsageError
@@ -19,7 +19,7 @@ _ARCHITECTURES: dict[str, dict[str, Any]] = {
 _BY_ARCHITECTURE = "Default: by --arch."
 
 
-class TrainSettings(GradientSettings):
+class TrainSettings(TrainingSettings):
     table = "train"
 
     arch: Literal["small", "base", "big", "memory-rnn"] = Field(
@@ -36,10 +36,8 @@ class TrainSettings(GradientSettings):
     warmup_steps: int | None = Field(None, ge=0, description="Default: 4000, or a third of a shorter run.")
     label_smoothing: float = Field(0.1, ge=0, lt=1, description="Of the training loss.")
     batch_tokens: int | None = Field(None, gt=0, description=f"Target tokens in a batch. {_BY_ARCHITECTURE}")
-    accumulate: int = Field(1, gt=0, description="Batches in a step.")
 
     max_steps: int = Field(1_000_000, gt=0, description="Most runs stop earlier, by --patience.")
-    max_minutes: float | None = Field(None, gt=0, description="Of training; validation comes on top.")
     checkpoint_interval: int | None = Field(
         None, gt=0, description="Steps between validations and saves. Default: a pass over the data, from 100 to 2000."
     )
@@ -47,7 +45,6 @@ class TrainSettings(GradientSettings):
     average: int = Field(8, gt=0, description="Average up to this many of the best checkpoints.")
 
     output: Location | None = Field(None, description="The model folder to write. Default: runs/base.")
-    overwrite: bool = Field(False, description="Replace a finished model, or an interrupted run with other inputs.")
 
     def filled_in(self) -> "TrainSettings":
         """With the architecture's value for each setting that has none."""

@@ -20,6 +20,7 @@ class Options:
     tokenize: bool = True
     escape: bool = True
     split_hyphens: bool = False
+    truecase: bool = False  # by the vocabulary, where there is no truecaser
 
     @classmethod
     def behind(cls, vocabulary: Collection[str]) -> "Options":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ida_nmt.text.bpe import JOINER, Bpe
 from ida_nmt.text.moses import Moses, Options
 from ida_nmt.text.protection import MASK, mask
 from ida_nmt.text.tokenizers import Tokenizer
-from ida_nmt.text.truecase import Truecaser, capitalized
+from ida_nmt.text.truecase import Truecaser, capitalized, looks_truecased, read_truecaser
 from ida_nmt.workspace.errors import UsageError
 from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.storage import read_json
@@ -75,8 +76,8 @@ class WordTokenizer(Tokenizer):
 class Side:
     """The pipeline of one language, from its words on."""
 
-    def __init__(self, moses: Moses, truecaser: Path | None, codes: Path | None, ids: Mapping[str, int]) -> None:
-        self.moses, self.truecaser = moses, Truecaser(truecaser) if truecaser else None
+    def __init__(self, moses: Moses, truecaser: Truecaser | None, codes: Path | None, ids: Mapping[str, int]) -> None:
+        self.moses, self.truecaser = moses, truecaser
         self.bpe = Bpe(codes, ids, MASK if mask(1) in ids else None) if codes else None
         inner = [piece.removesuffix(JOINER) for piece in ids if piece.endswith(JOINER) and len(piece) > len(JOINER) + 1]
         # With other codes, every word would still get some pieces, and the translations would only be bad.
@@ -90,8 +91,11 @@ class MosesTokenizer(Tokenizer):
     def __init__(self, files: Mapping[str, Path], languages: Languages) -> None:
         self._files, self._languages, self._plain = files, languages, WordTokenizer(files)
         self.source_ids, self.target_ids = self._plain.source_ids, self._plain.target_ids
-        stored = files.get(OPTIONS_FILE)
-        self.options = Options(**read_json(stored)) if stored else Options.behind({*self.source_ids, *self.target_ids})
+        if stored := files.get(OPTIONS_FILE):
+            self.options = Options(**read_json(stored))
+        else:
+            truecase = TRUECASER_FILES[0] not in files and all(map(looks_truecased, (self.source_ids, self.target_ids)))
+            self.options = replace(Options.behind({*self.source_ids, *self.target_ids}), truecase=truecase)
 
     def pretokenized(self) -> Tokenizer:
         return self._plain
@@ -105,7 +109,10 @@ class MosesTokenizer(Tokenizer):
                 "This model reads BPE pieces, and its folder holds no codes. Pass --bpe-codes, and --truecaser if it "
                 "was trained with one; or translate text that is segmented already, with --pretokenized."
             )
-        return Side(Moses(self._languages[index], self.options), self._files.get(TRUECASER_FILES[index]), codes, ids)
+        truecaser = None
+        if (file := self._files.get(TRUECASER_FILES[index])) or self.options.truecase:
+            truecaser = Truecaser(read_truecaser(file) if file else sorted(ids, key=ids.__getitem__))
+        return Side(Moses(self._languages[index], self.options), truecaser, codes, ids)
 
     @cached_property
     def source(self) -> Side:

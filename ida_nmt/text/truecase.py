@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ida_nmt.corpus.text_files import read_segments
@@ -12,6 +12,7 @@ from ida_nmt.workspace.storage import write_lines
 _ENDS = {".", "?", "!"}
 _ENDS_FOR_MOSES = _ENDS | {":"}
 _BEFORE_THE_FIRST_WORD = {"(", "[", '"', "'", "&apos;", "&quot;", "&#91;", "&#93;"}
+_COMMONEST_WORDS = 100
 _ENTRY = re.compile(r"(\S+) \(([\d.]+)(?:/[\d.]+)?\)")
 
 
@@ -58,16 +59,25 @@ def capitalized(tokens: Sequence[str], *, first: bool) -> list[str]:
     return cased
 
 
+def looks_truecased(ids: Mapping[str, int]) -> bool:
+    """Of a vocabulary in the order of frequency. In text as it is written, a form such as The is near the top."""
+    return not any(word.istitle() and ids.get(word.lower(), id_) < id_ < _COMMONEST_WORDS for word, id_ in ids.items())
+
+
+def read_truecaser(path: Path) -> Iterator[str]:
+    for number, line in enumerate(read_segments(path, None), 1):
+        forms = [form for form, _ in _ENTRY.findall(line)]
+        if line and not forms:
+            raise IdaError(f"{path}, line {number}: this is no truecaser's entry. Give a Moses truecase model.")
+        yield from forms
+
+
 class Truecaser:
-    def __init__(self, path: Path) -> None:
-        self._best: dict[str, str] = {}
-        self._known: set[str] = set()
-        for number, line in enumerate(read_segments(path, None), 1):
-            forms = [form for form, _ in _ENTRY.findall(line)]  # the commonest first
-            if line and not forms:
-                raise IdaError(f"{path}, line {number}: this is no truecaser's entry. Give a Moses truecase model.")
-            self._best.update((form.lower(), form) for form in forms[:1])
-            self._known.update(forms)
+    """Of the `forms` of a word, the commonest comes first."""
+
+    def __init__(self, forms: Iterable[str]) -> None:
+        self._known = dict.fromkeys(forms)
+        self._best = {form.lower(): form for form in reversed(self._known)}
 
     def everywhere(self, tokens: Sequence[str]) -> list[str]:
         """What the sacremoses command does: each word takes its commonest form, so US may become us."""

@@ -17,6 +17,7 @@ class Task(Generic[Item]):
     summed_loss: Callable[[Sequence[Item]], Tensor]
     count: Callable[[Sequence[Item]], int]
     seed_dropout: Callable[..., None]
+    unit: str = "tokens"  # what `count` counts
     frugal: bool = False  # memory matters more than speed
 
 

@@ -18,6 +18,9 @@ from ida_nmt.training.ranks import OnEveryRank
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.machine import reusing_memory
 from ida_nmt.workspace.progress import Progress
+from ida_nmt.workspace.signals import stop_put_off
+
+_SECONDS_BETWEEN_SAVES = 600
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,24 +81,40 @@ class Trainer(Generic[Item]):
     def finished(self) -> bool:
         return self.schedule.share_done(self.counters.step, self.counters.train_seconds) >= 1
 
-    def run(self, on_step: Callable[[dict[str, Any]], None], at_checkpoint: Callable[[], bool]) -> None:
-        """Trains until the schedule ends or `at_checkpoint`, which also follows the last step, returns False."""
+    @property
+    def is_at_checkpoint(self) -> bool:
+        step = self.counters.step
+        return step > 0 and (step % self.schedule.checkpoint_interval == 0 or self.finished)
+
+    def run(
+        self,
+        on_step: Callable[[dict[str, Any]], None],
+        at_checkpoint: Callable[[], bool],
+        save: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Trains until the schedule ends or `at_checkpoint`, which also follows the last step, returns False.
+
+        It calls `save` before each checkpoint, now and then between them, and before it obeys Ctrl-C or SIGTERM.
+        """
         counters, progress = self.counters, Progress("training", "steps", self.schedule.steps, self.counters.step)
         with OnEveryRank(self._learner) as learners, progress:
             while not self.finished:
-                with reusing_memory(frugal=self.task.frugal):
-                    for _ in range(self.schedule.checkpoint_interval):
-                        metrics = self._step(learners)
-                        on_step(metrics)
-                        speed = counters.target_tokens / counters.train_seconds
-                        progress.advance(detail=f"loss {metrics['loss']:.2f}, {speed:,.0f} tokens/s")
-                        if self.finished:
-                            break
-                    self.task.network.zero_grad()
-                # No later loss would show it if the last update went wrong.
-                norm = torch.nn.utils.get_total_norm([weight.detach() for weight in self.weights.values()])
-                _require_finite(float(norm), "the weights' norm", counters.step)
-                if not at_checkpoint():
+                with stop_put_off() as stop:
+                    next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
+                    with reusing_memory(frugal=self.task.frugal):
+                        while True:
+                            metrics = self._step(learners)
+                            on_step(metrics)
+                            speed = counters.target_tokens / counters.train_seconds
+                            progress.advance(detail=f"loss {metrics['loss']:.2f}, {speed:,.0f} {self.task.unit}/s")
+                            if self.is_at_checkpoint or stop or time.monotonic() > next_save:
+                                break
+                        self.task.network.zero_grad()
+                    # No later loss would show it if the last update went wrong.
+                    norm = torch.nn.utils.get_total_norm([weight.detach() for weight in self.weights.values()])
+                    _require_finite(float(norm), "the weights' norm", counters.step)
+                    save()
+                if self.is_at_checkpoint and not at_checkpoint():
                     return
 
     def _step(self, learners: OnEveryRank[Learner[Item]]) -> dict[str, Any]:

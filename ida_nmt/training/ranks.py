@@ -18,6 +18,7 @@ from torch import Tensor, distributed
 
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.machine import reusing_memory
+from ida_nmt.workspace.signals import stop_put_off
 
 Worker = TypeVar("Worker")
 Outcome = TypeVar("Outcome")
@@ -71,7 +72,7 @@ def _on_own_device(storage: Any, device: str) -> Any:
 
 def _follow() -> Any:
     worker = None
-    with reusing_memory():
+    with reusing_memory(), stop_put_off():  # the first rank needs the others for one more step before it saves
         while True:
             match _broadcast():
                 case "copy", copy:  # from the first rank of this very job, not from a file

@@ -11,6 +11,7 @@ from pydantic import Field, create_model
 from ida_nmt.workspace.errors import IdaError, UsageError, suggest
 from ida_nmt.workspace.project import Project
 from ida_nmt.workspace.settings import Settings
+from ida_nmt.workspace.storage import require_known_version
 
 PROJECT_FILE = "ida-nmt.toml"
 COMMAND_TABLES: dict[str, type["CommandSettings"]] = {}
@@ -44,13 +45,15 @@ class Configuration:
 
 def read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise IdaError(f"There is no file {file}. Check the path.") from None
     except UnicodeDecodeError:
         raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file} is not valid TOML: {error}. Correct that line.") from None
+    require_known_version(content.pop("format_version", 1), file)
+    return content
 
 
 def _read(file: Path) -> Configuration:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 
@@ -16,7 +17,18 @@ class UsageError(IdaError):
 
 
 class OtherInputsError(IdaError):
-    """A stored run was made from other settings or data, and is not replaced unasked."""
+    """A stored run does not fit these settings or data, and is not replaced unasked."""
+
+
+class DamagedError(IdaError):
+    """A stored file that is not as it was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged ({self.cause}). Restore it, or make it again."
 
 
 class BusyError(IdaError):

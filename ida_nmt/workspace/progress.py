@@ -3,17 +3,23 @@
 import logging
 import time
 from datetime import timedelta
+from functools import cache
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from rich.console import Console
-from rich.progress import BarColumn, TextColumn
-from rich.progress import Progress as Bar
+if TYPE_CHECKING:
+    from rich.console import Console
 
 log = logging.getLogger("ida_nmt")
-console = Console(stderr=True)
 
 _SECONDS_BETWEEN_LINES = 30
+
+
+@cache
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True)
 
 
 class Progress:
@@ -23,20 +29,22 @@ class Progress:
         self.label, self.unit, self.total = label, unit, total
         self.done = self._done_at_start = done
         self._started = self._last_line = time.monotonic()
-        self._on_terminal = console.is_terminal and log.isEnabledFor(logging.INFO)
-        self._bar = Bar(
-            TextColumn(label, markup=False),
-            BarColumn(bar_width=20),
-            TextColumn("{task.description}", markup=False),
-            console=console,
-            transient=True,
-            redirect_stdout=False,
-            refresh_per_second=2,
-        )
-        self._task = self._bar.add_task("", total=total, completed=done)
+        self._on_terminal = log.isEnabledFor(logging.INFO) and console().is_terminal
 
     def __enter__(self) -> Self:
         if self._on_terminal:
+            from rich import progress
+
+            self._bar = progress.Progress(
+                progress.TextColumn(self.label, markup=False),
+                progress.BarColumn(bar_width=20),
+                progress.TextColumn("{task.description}", markup=False),
+                console=console(),
+                transient=True,
+                redirect_stdout=False,
+                refresh_per_second=2,
+            )
+            self._task = self._bar.add_task("", total=self.total, completed=self.done)
             self._bar.start()
         return self
 

@@ -1,87 +1,38 @@
-"""Results on disk: written whole or not at all, by one run at a time, with a format version."""
+"""Text and JSON on disk. Each stored result has a manifest, with a format version."""
 
 import json
-import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from filelock import FileLock, Timeout
-
-from ida_nmt.workspace.errors import BusyError, IdaError
+from ida_nmt.workspace.atomic import atomic_file
+from ida_nmt.workspace.errors import DamagedError, IdaError
+from ida_nmt.workspace.fingerprint import fingerprint
 
 FORMAT_VERSION = 1
+Json = dict[str, Any]
 
 
-def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+class _Entries(Json):
+    """A part of a manifest, which names its file when an entry is missing."""
+
+    def __init__(self, path: Path, entries: Json) -> None:
+        super().__init__(entries)
+        self._path = path
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise DamagedError(self._path, f"it lacks '{key}'")
 
 
-@contextmanager
-def _scratch_beside(path: Path) -> Iterator[Path]:
-    """A temporary folder on the same file system, which a rename needs."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent) as scratch:
-        yield Path(scratch)
-
-
-@contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yields a path to write, which replaces `path` if the block succeeds."""
-    with _scratch_beside(path) as scratch:
-        draft = scratch / path.name
-        yield draft
-        _flush(draft)
-        draft.replace(path)
-
-
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """Yields an empty folder to fill, which replaces `path` if the block succeeds."""
-    with _scratch_beside(path) as scratch:
-        draft = scratch / "new"
-        draft.mkdir()
-        yield draft
-        for file in filter(Path.is_file, draft.rglob("*")):
-            _flush(file)
-        # A rename cannot land on a full folder. The old one waits outside the scratch folder, so that it
-        # survives an interruption between the two renames.
-        old = scratch.with_suffix(".old")
-        if path.exists():
-            path.rename(old)
-        draft.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
-
-
-def require_replaceable(folder: Path, manifest: str) -> None:
-    """Results replace their whole folder, so it must be absent, empty or an earlier such result."""
-    if folder.exists() and not (folder / manifest).is_file() and (folder.is_file() or any(folder.iterdir())):
-        raise IdaError(f"{folder} exists and holds no {manifest}, so it is left alone. Choose another --output.")
-
-
-@contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Keeps other processes from working on the result at `path`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+def read_json(path: Path, object_hook: Callable[[Json], Json] | None = None) -> Json:
     try:
-        lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0).acquire()
-    except Timeout:
-        raise BusyError(f"Another run is writing {path}. Wait for it, or choose another --output.") from None
-    with lock:
-        yield
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise IdaError(f"{path} is damaged ({error}). Restore it, or make it again.") from None
+        content = json.loads(path.read_bytes(), object_hook=object_hook)
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(path, str(error)) from None
     if not isinstance(content, dict):
-        raise IdaError(f"{path} should hold a JSON object. Restore it, or make it again.")
+        raise DamagedError(path, "it holds no JSON object")
     return content
 
 
@@ -90,24 +41,38 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    with atomic_file(path) as draft:
-        draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+def write_json(path: Path, content: Json) -> None:
+    write_lines(path, [json.dumps(content, indent=2, ensure_ascii=False)])
 
 
 def require_known_version(version: object, path: Path) -> None:
-    if version != FORMAT_VERSION:
+    if not isinstance(version, int) or version < 1:
+        raise DamagedError(path, "it has no valid format_version")
+    if version > FORMAT_VERSION:
         raise IdaError(f"{path} has format version {version}; this release reads {FORMAT_VERSION}. Upgrade ida-nmt.")
 
 
-def read_manifest(path: Path) -> dict[str, Any] | None:
+def read_manifest(path: Path) -> Json | None:
     """What a stored result says of itself, or None if there is none."""
     if not path.is_file():
         return None
-    manifest = read_json(path)
+    manifest = read_json(path, partial(_Entries, path))
     require_known_version(manifest.pop("format_version", None), path)
     return manifest
 
 
-def write_manifest(path: Path, content: dict[str, Any]) -> None:
+def write_manifest(path: Path, content: Json) -> None:
     write_json(path, {"format_version": FORMAT_VERSION, **content})
+
+
+def cached(folder: Path, inputs: object, compute: Callable[[], Any]) -> Any:
+    """What `compute` gives, as JSON holds it. It runs again for other `inputs`, another release or a damaged file."""
+    from importlib.metadata import version
+
+    path = folder / f"{fingerprint(version('ida-nmt'), inputs)}.json"
+    with suppress(DamagedError):
+        if (stored := read_manifest(path)) and stored["checksum"] == fingerprint(stored["value"]):
+            return stored["value"]
+    value = json.loads(json.dumps(compute()))
+    write_manifest(path, {"value": value, "checksum": fingerprint(value)})
+    return value

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lxml import etree
 
@@ -28,6 +28,13 @@ def local_name(element: Element) -> str:
 
 def line_of(element: Element) -> int:
     return element.sourceline or 0
+
+
+class _NoOtherFiles(etree.Resolver):
+    """Without this, `collect_ids=False` has libxml2 load the DTD that a file names."""
+
+    def resolve(self, url: str | None, public_id: str | None, context: Any) -> Any:
+        return self.resolve_string("", context)
 
 
 class XmlReader(Reader):
@@ -70,6 +77,7 @@ class XmlReader(Reader):
             remove_pis=True,
             collect_ids=False,
         )
+        parser.resolvers.add(_NoOtherFiles())
         since_unit = line = 0
         try:
             for chunk in self._cleaned():

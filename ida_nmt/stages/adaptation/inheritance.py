@@ -4,7 +4,8 @@ from pathlib import Path
 
 import torch
 
-from ida_nmt.checkpoints.fisher_file import CARRIED, write_fisher
+from ida_nmt.checkpoints.file_names import CARRIED
+from ida_nmt.checkpoints.fisher_file import write_fisher
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.tensors import Weights
 from ida_nmt.corpus.mixing import shuffled_forever

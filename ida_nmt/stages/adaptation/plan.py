@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ida_nmt.checkpoints.family import Recipe
-from ida_nmt.checkpoints.fisher_file import CARRIED, read_fisher_manifest
+from ida_nmt.checkpoints.file_names import CARRIED
+from ida_nmt.checkpoints.fisher_file import read_fisher_manifest
 from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.checkpoints.growth import GrownModel, WithMoreSlots
 from ida_nmt.corpus.mixing import mix, sample

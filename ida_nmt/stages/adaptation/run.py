@@ -20,6 +20,7 @@ from ida_nmt.stages.fisher import ensure_fisher
 from ida_nmt.stages.generations import next_generation
 from ida_nmt.stages.replay import Replay
 from ida_nmt.stages.resuming import ResumableRun
+from ida_nmt.training.checkpointed import train_with_checkpoints
 from ida_nmt.training.ewc import Ewc
 from ida_nmt.training.hardware import choose_device
 from ida_nmt.training.loop import Trainer
@@ -29,6 +30,10 @@ from ida_nmt.workspace.errors import NothingBetterError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import AGREEMENT, GENERIC
+
+
+def _candidates(checkpoints: list[Result]) -> list[Candidate]:
+    return [Candidate(**checkpoint) for checkpoint in checkpoints]
 
 
 class Adaptation:
@@ -48,7 +53,6 @@ class Adaptation:
         if self.model.path.resolve().is_relative_to(self.output):
             raise UsageError(f"{self.output} holds the model to adapt. Choose another --output.")
         self.resumable = ResumableRun(self.output, overwrite=settings.overwrite, flags=AdaptSettings.model_fields)
-        self.validation_seconds = 0.0
 
     def run(self) -> Result:
         settings = self.settings
@@ -75,10 +79,9 @@ class Adaptation:
 
             started = time.perf_counter()
             self.validation = Validation(self.model, sets, self.device, self.project.runs)
-            self.validation_seconds += time.perf_counter() - started
+            self.base_seconds = time.perf_counter() - started
             if not self.resumable.begin(inputs):
                 self.store.log("validation", asdict(self.validation.base))
-            self.checkpoints = [Candidate(**checkpoint) for checkpoint in self.store.record["checkpoints"]]
             typography = self.validation.base_typography()
             data = TrainingData(self.domains, filtered, replay)
             plan = make_plan(settings, self.model, data, typography, self.device, self.store.folder)
@@ -101,29 +104,24 @@ class Adaptation:
         ewc = Ewc(network, importance, settings.ewc_lambda or 0, teacher) if importance else None
         task = translation_task(network, settings.label_smoothing or 0, distillation)
         trainer = Trainer(task, plan.batches(), plan.schedule(self.validation.tokens), ewc)
-        store.restore(trainer)
+        base = self.validation.base
+        train_with_checkpoints(
+            trainer,
+            store,
+            weights=lambda: self.model.weights_of(network),
+            validate=lambda weights: asdict(self.validation.of_checkpoint(weights, store.step)),
+            event="validation",
+            worth_keeping=lambda checkpoints: [each.step for each in worth_keeping(_candidates(checkpoints), base)],
+            reason_to_stop=lambda checkpoints: self._reason_to_stop(_candidates(checkpoints)),
+            tensorboard=settings.board_folder(self.project, self.output),
+        )
 
-        def at_checkpoint() -> bool:
-            started = time.perf_counter()
-            weights = self.model.weights_of(network)
-            self.checkpoints.append(self.validation.of_checkpoint(weights, trainer.counters.step))
-            self.validation_seconds += time.perf_counter() - started
-            store.log("validation", asdict(self.checkpoints[-1]))
-            keep = {checkpoint.step for checkpoint in worth_keeping(self.checkpoints, self.validation.base)}
-            store.save(trainer, weights, keep, checkpoints=[asdict(each) for each in self.checkpoints])
-            return not self._reason_to_stop()
-
-        if not self._reason_to_stop():
-            trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
-        if not trainer.finished:
-            log.info("Stopped early: %s.", self._reason_to_stop())
-
-    def _reason_to_stop(self) -> str | None:
+    def _reason_to_stop(self, checkpoints: list[Candidate]) -> str | None:
         settings, base = self.settings, self.validation.base
-        if out_of_patience([each.pooled_bleu for each in self.checkpoints], settings.patience):
-            return f"no gain in {settings.patience} checkpoints"
+        if reason := out_of_patience([each.pooled_bleu for each in checkpoints], settings.patience):
+            return reason
         budget = settings.budget if settings.stop_on_forgetting else None
-        if budget is not None and any(each.worst_drop(base) > budget for each in self.checkpoints):
+        if budget is not None and any(each.worst_drop(base) > budget for each in checkpoints):
             return "the model has begun to forget"
         return None
 
@@ -141,14 +139,14 @@ class Adaptation:
 
     def _conclude(self, plan: Plan, importance: Weights | None, details: Result) -> Result:
         base, counters = self.validation.base, self.store.record["counters"]
-        started = time.perf_counter()
+        started, checkpoint_seconds = time.perf_counter(), self.store.record.get("validation_seconds", 0)
         interpolate = None if self.settings.stop_on_forgetting else self._interpolate
-        chosen = choose(self.checkpoints, base, self.settings.budget, interpolate)
+        chosen = choose(_candidates(self.store.checkpoints), base, self.settings.budget, interpolate)
         result = {
             "steps": counters["step"],
             "target_tokens": counters["target_tokens"],
             "train_seconds": counters["train_seconds"],
-            "validation_seconds": self.validation_seconds + time.perf_counter() - started,
+            "validation_seconds": self.base_seconds + checkpoint_seconds + time.perf_counter() - started,
             "chosen": chosen and {"step": chosen.step, "share": chosen.share},
             "dev_bleu": {"base": base.bleu, "adapted": chosen and chosen.bleu},
         }

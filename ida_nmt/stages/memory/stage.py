@@ -25,6 +25,7 @@ from ida_nmt.stages.memory.recipe import NO_MEMORY, Method, Recipe
 from ida_nmt.stages.memory.start import Start
 from ida_nmt.stages.resuming import ResumableRun
 from ida_nmt.training.batching import token_batches
+from ida_nmt.training.checkpointed import train_with_checkpoints
 from ida_nmt.training.ewc import Ewc
 from ida_nmt.training.fisher import estimate_fisher
 from ida_nmt.training.gradient import Task
@@ -58,6 +59,10 @@ class Stage:
         return f"seed-{self.seed}/{(',' if self.parent else '+').join(self.history)}{suffix}"
 
 
+def _best(checkpoints: list[dict[str, Any]]) -> dict[str, Any]:
+    return max(checkpoints, key=lambda checkpoint: checkpoint["dev"])
+
+
 class StageTraining:
     def __init__(self, stage: Stage, recipe: Recipe, data: RecipeData, models: Path, device: torch.device) -> None:
         self.stage, self.recipe, self.data, self.device = stage, recipe, data, device
@@ -81,10 +86,10 @@ class StageTraining:
         }
 
     def run(self, overwrite: bool) -> None:
-        """Does nothing if its model is there. With `overwrite`, it replaces one from other inputs."""
-        resumable, inputs = ResumableRun(self.folder, overwrite=False, flags=()), self._inputs()
+        """Does nothing if its model is there, unless it is to `overwrite` it."""
+        resumable, inputs = ResumableRun(self.folder, overwrite=overwrite, flags=()), self._inputs()
         with resumable.claimed() as store:
-            if resumable.is_done(inputs, or_start_again=overwrite):
+            if resumable.finished(inputs, {}):
                 return
             log.info("Training %s.", self.stage.name)
             resumable.begin(inputs)
@@ -114,7 +119,7 @@ class StageTraining:
         network = model.network
         if isinstance(network, Seq2Seq):
             return translation_task(network)
-        return Task(network=network, summed_loss=network, count=len, seed_dropout=network.compute.seed)
+        return Task(network=network, summed_loss=network, count=len, unit="pairs", seed_dropout=network.compute.seed)
 
     def _examples(self, model: WordModel, records: list[Record]) -> list[Any]:
         examples = encoded(model, records)
@@ -141,28 +146,22 @@ class StageTraining:
 
     def _train(self, model: WordModel, store: RunStore, fisher: Weights | None) -> dict[str, Any]:
         """With a fresh optimiser. Returns the best epoch's checkpoint."""
-        settings, checkpoints = self.recipe.training, store.record["checkpoints"]
+        settings = self.recipe.training
         epoch = math.ceil(len(self.train) / settings.batch_size)
         schedule = Schedule(
             steps=epoch * settings.epochs, checkpoint_interval=epoch, lr=settings.lr, clip_norm=5, seed=self._seed
         )
         ewc = Ewc(model.network, fisher, settings.ewc_lambda) if fisher else None
         trainer = Trainer(self._task(model), self._batches(model), schedule, ewc)
-        store.restore(trainer)
-
-        def best() -> dict[str, Any]:
-            return max(checkpoints, key=lambda checkpoint: checkpoint["dev"])
-
-        def goes_on() -> bool:
-            return not out_of_patience([checkpoint["dev"] for checkpoint in checkpoints], settings.patience)
-
-        def at_checkpoint() -> bool:
-            checkpoints.append({"step": trainer.counters.step, "dev": self._dev_score(model)})
-            store.log("dev", checkpoints[-1])
-            weights = {name: weight.cpu() for name, weight in model.network.state_dict().items()}
-            store.save(trainer, weights, {best()["step"]}, checkpoints=checkpoints)
-            return goes_on()
-
-        if goes_on():
-            trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
-        return best()
+        train_with_checkpoints(
+            trainer,
+            store,
+            weights=lambda: {name: weight.cpu() for name, weight in model.network.state_dict().items()},
+            validate=lambda _: {"dev": self._dev_score(model)},
+            event="dev",
+            worth_keeping=lambda checkpoints: [_best(checkpoints)["step"]],
+            reason_to_stop=lambda checkpoints: out_of_patience(
+                [each["dev"] for each in checkpoints], settings.patience
+            ),
+        )
+        return _best(store.checkpoints)

@@ -19,7 +19,7 @@ from ida_nmt.text.moses import Moses, Options
 from ida_nmt.text.pipeline import MosesTokenizer
 from ida_nmt.text.protection import MASK, mask
 from ida_nmt.text.special import SPECIAL_PIECES
-from ida_nmt.text.truecase import Truecaser, inner_words, write_truecaser
+from ida_nmt.text.truecase import Truecaser, inner_words, read_truecaser, write_truecaser
 from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import Progress
 from ida_nmt.workspace.storage import write_json
@@ -119,7 +119,7 @@ class Preparation:
                 total.update(counts)
         for name, total in zip(pipeline.TRUECASER_FILES, totals, strict=True):
             write_truecaser(self._folder / name, total)
-        return [Truecaser(self._folder / name) for name in pipeline.TRUECASER_FILES]
+        return [Truecaser(read_truecaser(self._folder / name)) for name in pipeline.TRUECASER_FILES]
 
     def _learn_pieces(self, truecasers: list[Truecaser], spool: IO[bytes], most_merges: int) -> dict[str, int]:
         learned, used = Counter[str](), Counter[str]()

@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import starmap
 from pathlib import Path
 
@@ -24,10 +25,11 @@ from ida_nmt.scoring.metrics import bleu
 from ida_nmt.scoring.selection import out_of_patience
 from ida_nmt.stages.adaptation.validation import dev_sets
 from ida_nmt.stages.common import TRAINED, Result
-from ida_nmt.stages.prepare import ensure_prepared
+from ida_nmt.stages.prepare import ensure_prepared, require_still_prepared
 from ida_nmt.stages.resuming import ResumableRun
 from ida_nmt.stages.train import TrainSettings
 from ida_nmt.text.pipeline import pipeline_files
+from ida_nmt.training.checkpointed import train_with_checkpoints
 from ida_nmt.training.hardware import choose_device
 from ida_nmt.training.loop import Schedule, Trainer
 from ida_nmt.training.translation import (
@@ -37,12 +39,13 @@ from ida_nmt.training.translation import (
     translation_batches,
     translation_task,
 )
+from ida_nmt.workspace.atomic import atomic_folder
 from ida_nmt.workspace.configuration import Configuration
 from ida_nmt.workspace.errors import IdaError
 from ida_nmt.workspace.fingerprint import fingerprint
 from ida_nmt.workspace.progress import log
 from ida_nmt.workspace.project import GENERIC
-from ida_nmt.workspace.storage import atomic_folder, write_json
+from ida_nmt.workspace.storage import write_json
 
 _WARMUP_STEPS, _MOST_WARMUP_SHARE = 4000, 1 / 3
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 100, 2000
@@ -70,11 +73,12 @@ class Training:
             if finished := self.resumable.finished(inputs, {}):
                 return finished
             self.resumable.begin(inputs)
-            self.checkpoints: list[Result] = self.store.record["checkpoints"]
             self.model = self._untrained(prepared, manifest["counts"]["vocabulary"])
             self.network = self.settings.placed(self.model.network())
             self.dev_batches = self._dev_batches(dev)
-            self._train(Shards(prepared, self.settings.max_subwords + 1))
+            with closing(Shards(prepared, self.settings.max_subwords + 1)) as shards:
+                require_still_prepared(prepared, manifest)
+                self._train(shards)
             return self._conclude(dev, inputs)
 
     def _architecture(self, vocabulary: int) -> tuple[TransformerConfig | MemoryConfig, Result]:
@@ -130,25 +134,24 @@ class Training:
         schedule, examples = self._schedule(shards), starmap(Example, shards.shuffled_forever(settings.seed))
         batches = translation_batches(examples, settings.batch_tokens, settings.seed)
         trainer = Trainer(translation_task(self.network, settings.label_smoothing), batches, schedule)
-        store.restore(trainer)
 
-        def at_checkpoint() -> bool:
-            self.checkpoints.append({"step": trainer.counters.step, "perplexity": self._perplexity()})
-            log.info("step %(step)d: dev perplexity %(perplexity).2f", self.checkpoints[-1])
-            store.log("perplexity", self.checkpoints[-1])
-            store.save(trainer, self.model.weights_of(self.network), self._best_steps(), checkpoints=self.checkpoints)
-            return not self._out_of_patience()
+        def validate(_: Weights) -> Result:
+            log.info("step %d: dev perplexity %.2f", store.step, score := self._perplexity())
+            return {"perplexity": score}
 
-        if not self._out_of_patience():
-            trainer.run(lambda metrics: store.log("step", metrics), at_checkpoint)
-        if not trainer.finished:
-            log.info("Stopped early: no gain in %d checkpoints.", settings.patience)
+        train_with_checkpoints(
+            trainer,
+            store,
+            weights=lambda: self.model.weights_of(self.network),
+            validate=validate,
+            event="perplexity",
+            worth_keeping=self._best_steps,
+            reason_to_stop=lambda some: out_of_patience([-each["perplexity"] for each in some], settings.patience),
+            tensorboard=settings.board_folder(self.project, self.output),
+        )
 
-    def _out_of_patience(self) -> bool:
-        return out_of_patience([-each["perplexity"] for each in self.checkpoints], self.settings.patience)
-
-    def _best_steps(self) -> list[int]:
-        best_first = sorted(self.checkpoints, key=lambda checkpoint: checkpoint["perplexity"])
+    def _best_steps(self, checkpoints: list[Result]) -> list[int]:
+        best_first = sorted(checkpoints, key=lambda checkpoint: checkpoint["perplexity"])
         return [checkpoint["step"] for checkpoint in best_first[: self.settings.average]]
 
     def _perplexity(self) -> float:
@@ -156,13 +159,13 @@ class Training:
 
     def _averages(self) -> Iterator[tuple[float, list[int], Weights]]:
         """Of the best checkpoint, the best two and so on: the perplexity, the steps and the weights."""
-        steps = self._best_steps()
+        steps = self._best_steps(self.store.checkpoints)
         mean: dict[str, Tensor] = {}
         for count, step in enumerate(steps, 1):
             weights = self.store.weights(step)
             mean = {name: mean.get(name, tensor).lerp(tensor, 1 / count) for name, tensor in weights.items()}
             self.network.load_state_dict(mean, strict=False)
-            score = self._perplexity() if count > 1 else min(each["perplexity"] for each in self.checkpoints)
+            score = self._perplexity() if count > 1 else min(each["perplexity"] for each in self.store.checkpoints)
             yield score, sorted(steps[:count]), mean
 
     def _bleu(self, dev: Sequence[Pair], weights: Weights) -> float:

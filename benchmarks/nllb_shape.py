@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import torch
-from processes import IDA_NMT, watch
+from processes import ours
 
 from ida_nmt.checkpoints.folder import ModelFolder
 
@@ -50,22 +50,9 @@ def main() -> None:
         toy.write_pairs(work / "dev", [("cat", "chat")])
         toy.write_pairs(work / "train", toy.sentences(toy.GENERIC, 500, 0, lengths=(10, 40)))
         project = toy.write(work / "ida-nmt.toml", PROJECT)
-        _, memory = watch(
-            *(IDA_NMT, "adapt", "--project", project, "--model", work / "model", "--source-lang", "en"),
-            *(
-                "--target-lang",
-                "fr",
-                "--max-steps",
-                3,
-                "--checkpoint-interval",
-                2,
-                "--max-forgetting",
-                "off",
-                "--device",
-                "cpu",
-            ),
-        )
-        print(f"adapt, with Fisher information, EWC and distillation: {max(memory):.1f} GB at the peak")
+        limits = {"max_steps": 3, "checkpoint_interval": 2, "max_forgetting": "off", "device": "cpu"}
+        measured = ours("adapt", project=project, model=work / "model", source_lang="en", target_lang="fr", **limits)
+        print(f"adapt, with Fisher information, EWC and distillation: {measured.gigabytes:.1f} GB at the peak")
 
 
 if __name__ == "__main__":

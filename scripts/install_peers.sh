@@ -1,5 +1,5 @@
-# Sourced from the repository's root: installs each peer named (sockeye3, sockeye2, eole) into an environment of
-# its own under .peers/, and exports its Python as SOCKEYE3_PYTHON and so on. MXNet needs Python 3.11 or older.
+# Sourced from the repository's root: installs each peer named below into an environment of its own
+# under .peers/, and exports its Python as SOCKEYE3_PYTHON and so on. MXNet needs Python 3.11 or older.
 for peer in "$@"; do
     case $peer in
         # The peers go in without their own pins: Sockeye 3 asks for a torch that has no wheels for Python 3.11,
@@ -9,6 +9,8 @@ for peer in "$@"; do
         eole) package=eole==0.6.4 needs=(torch numpy pyyaml pydantic rich sacrebleu safetensors sentencepiece six
             tensorboard configargparse pyonmttok pyahocorasick torch-optimi huggingface_hub rapidfuzz ctranslate2
             subword-nmt tokenizers aiohttp requests uvicorn fastapi waitress) ;;
+        opusfilter) package=opusfilter==3.3.1 needs=("$package") ;;
+        toolkit) package=translate-toolkit==3.20.6 needs=("$package") ;;
     esac
     folder=$PWD/.peers/$peer
     if [ ! -f "$folder/complete" ]; then

@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from toy import write, write_pairs
 
 import ida_nmt
 from ida_nmt.corpus import paper_rules
+from ida_nmt.corpus.language_id import language_id
 from ida_nmt.corpus.profile import Side
 
 GOOD = ("The children are playing in the garden.", "Les enfants jouent dans le grand jardin.")
@@ -112,3 +114,19 @@ def test_of_conflicting_translations_the_newest_wins(tmp_path):
         ("Save", "Enregistrer"): "superseded",
         ("Save", "Sauver"): "superseded",
     }
+
+
+def test_language_scores_of_many_texts_are_py3langids_of_each():
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    oracle, generator = LanguageIdentifier.from_model_file(MODEL_FILE), random.Random(0)
+    words = ["the", "ÉTÉ", "Straße", "日本語です", "привет", "aaaaaaaa", "l'eau", "12", "e\u0301", "😀", "", "mother"]
+    texts = [" ".join(generator.choices(words, k=generator.randrange(9))) for _ in range(300)]
+    labels = list(oracle.nb_classes)
+    for text, scores in zip(texts, language_id().scores(texts), strict=True):
+        expected = dict(oracle.rank(text))
+        if max(expected.values()) < -1e30:
+            assert not scores.any()
+            continue
+        best = {label: scores[column] for column, label in sorted(enumerate(labels), key=lambda each: scores[each[0]])}
+        assert best == pytest.approx(expected, rel=1e-4)

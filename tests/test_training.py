@@ -8,6 +8,7 @@ from ida_nmt.checkpoints.folder import ModelFolder
 from ida_nmt.training.batching import token_batches
 from ida_nmt.training.ewc import Ewc
 from ida_nmt.training.fisher import estimate_fisher
+from ida_nmt.training.hardware import fast_fp32_products
 from ida_nmt.training.learner import Learner
 from ida_nmt.training.loop import Schedule, Trainer
 from ida_nmt.training.translation import translation_task
@@ -69,6 +70,13 @@ def test_training_equals_clipping_then_the_papers_penalty_then_adam(t5):
         optimizer.step()
     expected = torch.cat([weight.detach().flatten() for weight in plain.parameters()])
     torch.testing.assert_close(actual, expected, atol=1e-4, rtol=0)
+
+
+def test_fp32_products_are_not_rounded():
+    first, second = torch.randn(2, 256, 256, generator=torch.Generator().manual_seed(0))
+    with fast_fp32_products():
+        error = (first @ second - first.double() @ second.double()).abs().max()
+    assert error < 1e-3  # in bf16 it would be 0.1
 
 
 def test_lambda_zero_is_plain_fine_tuning(t5):

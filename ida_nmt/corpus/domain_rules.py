@@ -1,11 +1,11 @@
 """The default filter rules, which suit translation memories: they ask for evidence before they drop a pair."""
 
 import math
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ida_nmt.corpus.language_id import language_id
-from ida_nmt.corpus.profile import Profile, Side
+from ida_nmt.corpus.profile import Profile, Side, Sides
 from ida_nmt.corpus.spans import keys_of
 from ida_nmt.corpus.words import is_unspaced, words_of
 from ida_nmt.workspace.languages import Languages
@@ -55,40 +55,52 @@ class _Leads(NamedTuple):
     foreign: float
 
 
-@lru_cache(1)  # two rules ask in turn
-def _leads(languages: Languages, source: Side, target: Side) -> list[_Leads]:
-    identifier, shared = language_id(), set(source.words) & set(target.words)
-    leads = []
-    for side, own, other in (source, *languages), (target, *languages[::-1]):
-        # What both sides have is names and terms, which say nothing of the language around them.
-        text = side.prose.lower()
-        if shared and not is_unspaced(text):
-            text = " ".join(token for token in text.split() if not set(words_of(token)) <= shared)
-        if not text or not identifier.knows(own):
-            leads.append(_Leads(0, 0))
-            continue
-        scores = identifier.scores(f" {text[:400]} ")
-        mine = scores[identifier.columns(own)].max()
-        theirs = scores[identifier.columns(other)].max() if identifier.knows(other) else mine
-        leads.append(_Leads(float(theirs - mine), float(scores.max() - mine)))
-    return leads
-
-
-def is_swapped(languages: Languages, source: Side, target: Side) -> bool:
-    first, second = (leads.swapped for leads in _leads(languages, source, target))
-    return first + second > _SWAPPED_LEAD and min(first, second) > -_SWAPPED_LEAD and not _is_short(source)
-
-
-def is_foreign(languages: Languages, profile: Profile, source: Side, target: Side) -> bool:
-    if _is_short(source) and _is_short(target):
-        return False
-    return any(
-        leads.foreign > _FOREIGN_LEAD - _FAMILIARITY_WEIGHT
-        and leads.foreign > _FOREIGN_LEAD + _FAMILIARITY_WEIGHT * vocabulary.familiarity(side.words)
-        for side, vocabulary, leads in zip(
-            (source, target), profile.vocabularies, _leads(languages, source, target), strict=True
+def _own_words(side: Side, shared: set[str]) -> str:
+    """What both sides have is names and terms, which say nothing of the language around them."""
+    text = side.prose.lower()
+    if shared and not is_unspaced(text):
+        text = " ".join(
+            token
+            for token in text.split()
+            if (token not in shared if token.isalpha() else not shared.issuperset(words_of(token)))
         )
+    return f" {text[:400]} " if text else ""
+
+
+def _leads(own: str, other: str, texts: Sequence[str]) -> list[_Leads]:
+    identifier = language_id()
+    if not identifier.knows(own):
+        return [_Leads(0, 0)] * len(texts)
+    scores = identifier.scores(texts)
+    mine = scores[:, identifier.columns(own)].max(1)
+    theirs = scores[:, identifier.columns(other)].max(1) if identifier.knows(other) else mine
+    return list(map(_Leads, (theirs - mine).tolist(), (scores.max(1) - mine).tolist()))
+
+
+def _is_swapped(pair: Sides, leads: Sequence[_Leads]) -> bool:
+    first, second = (each.swapped for each in leads)
+    return first + second > _SWAPPED_LEAD and min(first, second) > -_SWAPPED_LEAD and not _is_short(pair[0])
+
+
+def _is_foreign(profile: Profile, pair: Sides, leads: Sequence[_Leads]) -> bool:
+    return any(
+        lead.foreign > _FOREIGN_LEAD - _FAMILIARITY_WEIGHT
+        and lead.foreign > _FOREIGN_LEAD + _FAMILIARITY_WEIGHT * vocabulary.familiarity(side.words)
+        for side, vocabulary, lead in zip(pair, profile.vocabularies, leads, strict=True)
+    ) and not all(map(_is_short, pair))
+
+
+def language_faults(languages: Languages, profile: Profile, pairs: Sequence[Sides]) -> list[int]:
+    """For each pair: 1 if its sides are swapped, 2 if one is in a third language, and else 0."""
+    shared = [set(source.words).intersection(target.words) for source, target in pairs]
+    leads = (
+        _leads(languages[side], languages[1 - side], list(map(_own_words, (pair[side] for pair in pairs), shared)))
+        for side in (0, 1)
     )
+    return [
+        1 if _is_swapped(pair, both) else 2 * _is_foreign(profile, pair, both)
+        for pair, both in zip(pairs, zip(*leads, strict=True), strict=True)
+    ]
 
 
 def is_cut_off(profile: Profile, source: Side, target: Side) -> bool:

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from ida_nmt.corpus.mixing import sample
 from ida_nmt.corpus.pairs import Pair
-from ida_nmt.corpus.rules import Judge, Preset
+from ida_nmt.corpus.rules import Judge
 from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import Progress
+from ida_nmt.workspace.project import Preset
 from ida_nmt.workspace.streams import fill
 from ida_nmt.workspace.workers import on_all_cores
 
@@ -89,7 +90,7 @@ def write_filtered(
         with Progress(f"reading {name}", "pairs") as progress:
             usual = (pair[:2] for pair in spool.passing(pairs, progress) if len(pair[0] + pair[1]) < _LONGEST_IN_SAMPLE)
             judge = Judge(preset, languages, sample(usual, _SAMPLE_PAIRS, seed=0), held_out)
-        names = ["kept", *judge.rules, *(_REPEATS if preset == "default" else ())]
+        names = ["kept", *judge.reasons, *(_REPEATS if preset == "default" else ())]
         with Progress(f"filtering {name}", "pairs", spool.pairs) as progress:
             verdicts = _verdicts(spool, judge, names, progress).tobytes()
         sources, targets, rejects = (path.open("w", encoding="utf-8", newline="\n") for path in paths)

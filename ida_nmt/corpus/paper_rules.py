@@ -1,9 +1,12 @@
 """The filter rules of Hasler et al. (2021), which were made for web text."""
 
 from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
 
 from ida_nmt.corpus.language_id import language_id
-from ida_nmt.corpus.profile import Side
+from ida_nmt.corpus.profile import Side, Sides
 from ida_nmt.workspace.languages import Languages
 
 MAX_LENGTH_RATIO = 1.5
@@ -17,13 +20,16 @@ def lengths_differ(source: Side, target: Side) -> bool:
 
 def overlaps(source: Side, target: Side) -> bool:
     """Overlap is the share of the shorter side's words that the other side has too."""
-    sources, targets = Counter(source.text.casefold().split()), Counter(target.text.casefold().split())
-    return (sources & targets).total() > MAX_OVERLAP * min(sources.total(), targets.total())
+    sources, targets = source.text.casefold().split(), target.text.casefold().split()
+    shared, most = set(sources).intersection(targets), MAX_OVERLAP * min(len(sources), len(targets))
+    if sum(map(shared.__contains__, sources)) <= most:  # as for nearly all pairs, and far quicker to find
+        return False
+    return (Counter(sources) & Counter(targets)).total() > most
 
 
-def is_other_language(languages: Languages, source: Side, target: Side) -> bool:
-    identifier = language_id()
-    return any(
-        (columns := identifier.columns(language)) and identifier.scores(side.text).argmax() not in columns
-        for language, side in zip(languages, (source, target), strict=True)
-    )
+def in_other_languages(languages: Languages, pairs: Sequence[Sides]) -> list[bool]:
+    identifier, wrong = language_id(), np.zeros(len(pairs), bool)
+    for side, language in enumerate(languages):
+        if columns := identifier.columns(language):
+            wrong |= ~np.isin(identifier.scores([pair[side].text for pair in pairs]).argmax(1), columns)
+    return wrong.tolist()

@@ -47,6 +47,9 @@ class Side:
         return self.words[-1] if self.words and self.text[-1].isalpha() and self.text[-1] == self.prose[-1] else None
 
 
+Sides = tuple[Side, Side]
+
+
 def _log_ratio(source: Side, target: Side) -> float:
     return math.log(target.length / source.length)
 

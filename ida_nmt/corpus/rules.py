@@ -1,19 +1,30 @@
 """The filter's presets, and a judge that applies one."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import partial
-from typing import Literal
+from itertools import starmap
+from typing import NamedTuple
 
 from ida_nmt.corpus import domain_rules, paper_rules
 from ida_nmt.corpus.language_id import language_id
 from ida_nmt.corpus.pairs import text_key
-from ida_nmt.corpus.profile import Profile, Side
+from ida_nmt.corpus.profile import Profile, Side, Sides
 from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import log
+from ida_nmt.workspace.project import Preset
 
-Preset = Literal["default", "paper", "none"]
-Rule = Callable[[Side, Side], bool]
 Texts = Sequence[tuple[str, str]]
+
+
+class _Check(NamedTuple):
+    """For each of many pairs, `faults` gives 0, or the number from 1 of the reason to drop it."""
+
+    reasons: Sequence[str]
+    faults: Callable[[Sequence[Sides]], Iterable[int]]
+
+
+def _each(reason: str, rule: Callable[..., bool], *arguments: object) -> _Check:
+    return _Check([reason], partial(starmap, partial(rule, *arguments)))
 
 
 def _is_empty(source: Side, target: Side) -> bool:
@@ -24,27 +35,26 @@ def _is_held_out(keys: Set[str], source: Side, target: Side) -> bool:
     return text_key(source.text) in keys or text_key(target.text) in keys
 
 
-def _rules_of(preset: Preset, languages: Languages, sample: Texts) -> dict[str, Rule]:
+def _checks_of(preset: Preset, languages: Languages, sample: Texts) -> list[_Check]:
     if preset == "none":
-        return {}
+        return []
     for language in languages:
         if not language_id().knows(language):
             log.warning("LangID does not know '%s', so that side's language is not checked.", language)
     if preset == "paper":
-        return {
-            "length_ratio": paper_rules.lengths_differ,
-            "overlap": paper_rules.overlaps,
-            "language": partial(paper_rules.is_other_language, languages),
-        }
+        return [
+            _each("length_ratio", paper_rules.lengths_differ),
+            _each("overlap", paper_rules.overlaps),
+            _Check(["language"], partial(paper_rules.in_other_languages, languages)),
+        ]
     profile = Profile(sample)
-    return {
-        "placeholders": domain_rules.markup_differs,
-        "untranslated": partial(domain_rules.is_untranslated, profile),
-        "swapped": partial(domain_rules.is_swapped, languages),
-        "language": partial(domain_rules.is_foreign, languages, profile),
-        "cut_off": partial(domain_rules.is_cut_off, profile),
-        "too_long": partial(domain_rules.is_far_too_long, profile),
-    }
+    return [
+        _each("placeholders", domain_rules.markup_differs),
+        _each("untranslated", domain_rules.is_untranslated, profile),
+        _Check(["swapped", "language"], partial(domain_rules.language_faults, languages, profile)),
+        _each("cut_off", domain_rules.is_cut_off, profile),
+        _each("too_long", domain_rules.is_far_too_long, profile),
+    ]
 
 
 class Judge:
@@ -54,9 +64,16 @@ class Judge:
     """
 
     def __init__(self, preset: Preset, languages: Languages, sample: Texts, held_out: Set[str]) -> None:
-        self.rules: dict[str, Rule] = {"in_dev_or_test": partial(_is_held_out, held_out)} if held_out else {}
-        self.rules |= {"empty": _is_empty} | _rules_of(preset, languages, sample)
+        self._checks = [_each("in_dev_or_test", _is_held_out, held_out)] if held_out else []
+        self._checks += [_each("empty", _is_empty), *_checks_of(preset, languages, sample)]
+        self.reasons = [reason for check in self._checks for reason in check.reasons]
 
     def __call__(self, texts: Texts) -> list[str | None]:
-        pairs = ((Side(source), Side(target)) for source, target in texts)
-        return [next((name for name, rule in self.rules.items() if rule(*pair)), None) for pair in pairs]
+        verdicts: list[str | None] = [None] * len(texts)
+        passing = {index: (Side(source), Side(target)) for index, (source, target) in enumerate(texts)}
+        for check in self._checks:
+            for index, fault in zip(list(passing), check.faults(list(passing.values())), strict=True):
+                if fault:
+                    verdicts[index] = check.reasons[fault - 1]
+                    del passing[index]
+        return verdicts

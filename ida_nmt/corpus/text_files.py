@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import IO
 
 import webencodings
-from xopen import xopen
 
 from ida_nmt.corpus.pairs import MAX_SEGMENT_LENGTH, segment, too_long
 from ida_nmt.workspace.errors import IdaError
@@ -23,6 +22,8 @@ _CHUNK_BYTES = 2**16
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    from xopen import xopen
+
     try:
         with xopen(path, "rb", threads=0) as stream:
             yield stream

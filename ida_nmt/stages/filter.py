@@ -8,10 +8,8 @@ from typing import Any
 from pydantic import Field
 
 from ida_nmt.corpus.discovery import FileReport, corpus_files, read_corpus
-from ida_nmt.corpus.filtering import write_filtered
 from ida_nmt.corpus.formats.plain import AlignedFiles
 from ida_nmt.corpus.pairs import Pair
-from ida_nmt.corpus.rules import Preset
 from ida_nmt.corpus.splits import held_out_keys
 from ida_nmt.stages.common import ProjectFile, Result
 from ida_nmt.stages.reuse import as_in_the_file, settings_to_remake
@@ -21,7 +19,7 @@ from ida_nmt.workspace.errors import IdaError, UsageError
 from ida_nmt.workspace.fingerprint import fingerprint, fingerprint_files
 from ida_nmt.workspace.languages import Languages
 from ida_nmt.workspace.progress import log
-from ida_nmt.workspace.project import Corpus, CorpusEntry, Project, ReadOptions
+from ida_nmt.workspace.project import Corpus, CorpusEntry, Preset, Project, ReadOptions
 from ida_nmt.workspace.settings import Location
 from ida_nmt.workspace.storage import read_manifest, write_manifest
 
@@ -95,6 +93,8 @@ def _input_fingerprint(project: Project) -> str:
 
 
 def _filter_project(configuration: Configuration, preset: Preset, folder: Path) -> Result:
+    from ida_nmt.corpus.filtering import write_filtered
+
     project, languages = configuration.project, configuration.project.languages
     training = {name: data.train for name, data in project.data.items() if data.train}
     if not training:
@@ -122,6 +122,8 @@ def _filter_project(configuration: Configuration, preset: Preset, folder: Path) 
 
 
 def _filter_corpus(project: Project, settings: FilterSettings) -> Result:
+    from ida_nmt.corpus.filtering import write_filtered
+
     corpus, languages = project.with_read_options(settings.corpus), project.languages
     if settings.output is None:
         raise UsageError("Say where the filtered corpus goes, with --output PREFIX.")

@@ -4,9 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import sentencepiece
-import tokenizers
-
 
 class Tokenizer(ABC):
     """Ids end with the end token; sources start with the model's prefix."""
@@ -60,6 +57,8 @@ class JsonTokenizer(Tokenizer):
     """One vocabulary for both languages, from a `tokenizer.json`."""
 
     def __init__(self, path: Path, prefix: str = "") -> None:
+        import tokenizers
+
         self._prefix = prefix.rstrip() + " " if prefix else ""
         self._tokenizer = tokenizers.Tokenizer.from_file(str(path))
         self._tokenizer.no_truncation()
@@ -94,6 +93,8 @@ class _Pieces:
     """One language's sentencepiece model, and the ids that the network knows its pieces by."""
 
     def __init__(self, path: Path, ids: dict[str, int] | None) -> None:
+        import sentencepiece
+
         self.model = sentencepiece.SentencePieceProcessor(model_proto=path.read_bytes())
         self.ids = ids or {self.model.id_to_piece(id_): id_ for id_ in range(len(self.model))}
 

@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 from torch import Tensor, nn
 
+from ida_nmt.training.hardware import fast_fp32_products
+
 Item = TypeVar("Item")
 
 
@@ -34,6 +36,7 @@ class Objective(nn.Module, Generic[Item]):
 
 def add_gradient(objective: nn.Module, batch: Sequence[Item], count: float) -> Tensor:
     """Adds the gradient of the batch's summed loss, divided by `count`, to that of the weights; returns that loss."""
-    loss = objective(batch) / count
-    loss.backward()
+    with fast_fp32_products():
+        loss = objective(batch) / count
+        loss.backward()
     return loss.detach()

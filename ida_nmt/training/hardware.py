@@ -1,5 +1,10 @@
 """Where training runs, and at what precision."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
 import torch
 
 from ida_nmt.models.networks import Network
@@ -27,7 +32,28 @@ def choose_dtype(name: PrecisionName, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if fast else torch.float32
 
 
+@cache
+def _onednn_is_faster_and_exact() -> bool:
+    """MKL leaves the AVX-512 units of AMD's CPUs half idle. Those have no AMX, by which oneDNN would round."""
+    able = torch.cpu.get_capabilities()
+    return "AMD" in str(able.get("cpu_name")) and bool(able.get("avx512_bf16")) and not able.get("amx_bf16")
+
+
+@contextmanager
+def fast_fp32_products() -> Iterator[None]:
+    """Torch gives oneDNN the fp32 products of a CPU only together with leave to round them."""
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before = matmul.fp32_precision
+    matmul.fp32_precision = "bf16" if _onednn_is_faster_and_exact() else before
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
+
+
 def place(network: Network, device: DeviceName, precision: PrecisionName, checkpointing: bool | None) -> Network:
+    # oneDNN keeps 0.6 MB for each shape of product, and attention brings new ones with most batches.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
     chosen = choose_device(device)
     large = sum(weight.numel() for weight in network.parameters()) > _LARGE_MODEL
     network.compute.checkpointing = large if checkpointing is None else checkpointing

@@ -3,8 +3,6 @@
 import re
 from functools import lru_cache
 
-import langcodes
-
 Languages = tuple[str, str]  # source and target
 
 _TAG = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z0-9]{1,8})*(?:@\w+)?")  # gettext writes sr@latin
@@ -13,6 +11,8 @@ _TAG = re.compile(r"([A-Za-z]{2,3})(?:[-_][A-Za-z0-9]{1,8})*(?:@\w+)?")  # gette
 @lru_cache(1024)
 def language_of(tag: str) -> str | None:
     """'fr' for 'FR-ca', 'fr_FR' or 'fra'; None for what is no language tag."""
+    import langcodes
+
     # Tools make up regions, as in DA-01, so only the first part has to be a real code.
     parts = _TAG.fullmatch(tag)
     if parts is None or not langcodes.tag_is_valid(parts[1]):

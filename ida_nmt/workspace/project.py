@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
@@ -15,6 +15,7 @@ GENERIC = "generic"
 DOMAIN_MEAN = "domain_mean"
 # BLEU on general text against the base's own translations, where there are no references.
 AGREEMENT = "agreement"
+Preset = Literal["default", "paper", "none"]  # of the filter
 
 
 def _check_encoding(name: str) -> str:

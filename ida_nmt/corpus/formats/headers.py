@@ -4,8 +4,6 @@ import re
 from contextlib import suppress
 from functools import cache, lru_cache
 
-import langcodes
-
 from ida_nmt.workspace.languages import Languages, language_of
 
 _SOURCE = {"source", "src", "original", "msgid", "input"}
@@ -24,6 +22,8 @@ def _words(name: str) -> list[str]:
 @cache
 def _language_names(languages: Languages) -> dict[str, str]:
     """The names of the two languages, and of common ones, in English, in themselves and in the two."""
+    import langcodes
+
     ours = [language_of(language) or language for language in languages]
     common = "ar bg ca cs da de el en es et fi fr he hi hr hu it ja ko lt lv nl pl pt ro ru sk sl sv th tr uk vi zh"
     return {
@@ -40,6 +40,8 @@ def _region(words: list[str]) -> str | None:
         return script
     if all(re.fullmatch(r"[a-z]{2}|\d{2,3}|han[st]|latn|cyrl|arab|deva|jpan|hang", word) for word in words):
         return "-".join(words).upper()
+    import langcodes
+
     with suppress(LookupError):
         return langcodes.Language.find_name("territory", text).territory
     return None

@@ -7,7 +7,6 @@ from itertools import chain, islice
 from ida_nmt.corpus.formats.dates import date_number
 from ida_nmt.corpus.formats.headers import language_named, names_a_date, side_named
 from ida_nmt.corpus.formats.reader import NotThisCorpusError, Reader, Unit
-from ida_nmt.corpus.language_id import language_id
 from ida_nmt.corpus.spans import find_spans, without_spans
 from ida_nmt.workspace.errors import IdaError, UsageError
 from ida_nmt.workspace.languages import same_language
@@ -94,6 +93,8 @@ class TableReader(Reader):
 
     def _layout_by_content(self, head: Sequence[Row]) -> Layout:
         """Without a header, the columns are told by their language; two that cannot be are taken in order."""
+        from ida_nmt.corpus.language_id import language_id
+
         rows = [cells for _, cells in head if sum(bool(cell.strip()) for cell in cells) > 1]
         used = sorted({index for cells in rows for index, cell in enumerate(cells) if cell.strip()})
         advice = "Add a header row that names the languages, or pass --columns, as in --columns 1,2."

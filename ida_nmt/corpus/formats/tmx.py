@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ida_nmt.corpus.formats.dates import date_number
 from ida_nmt.corpus.formats.inline import inline_text
 from ida_nmt.corpus.formats.reader import Unit
-from ida_nmt.corpus.formats.xml_stream import Element, XmlReader, line_of
+from ida_nmt.corpus.formats.xml_stream import Element, XmlReader, line_of, local_name
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _LANGUAGE = re.compile(r"""<(?:\w+:)?tuv\s(?:[^>]{0,900}?[\s:])?lang\s*=\s*["']([^"'>]{1,40})["']""")
@@ -23,9 +23,9 @@ class TmxFile(XmlReader):
         sides = self.sides(tags) if tags else {}
         for unit in self.elements("tu"):
             variants: tuple[list[Element], list[Element]] = [], []
-            for variant in unit.iterchildren("{*}tuv"):
+            for variant in unit:  # asking lxml for children by name would take a third of the time
                 side = sides.get(variant.get(_XML_LANG) or variant.get("lang") or "")
-                if side is not None:
+                if side is not None and local_name(variant) == "tuv":
                     variants[side].append(variant)
             sources, targets = variants
             if not sources or not targets:
@@ -39,4 +39,7 @@ class TmxFile(XmlReader):
                 yield self.unit(source, self._text(target), line_of(unit), changed)
 
     def _text(self, variant: Element) -> str:
-        return inline_text(next(variant.iterchildren("{*}seg"), None), self.name)
+        for child in variant:
+            if local_name(child) == "seg":
+                return inline_text(child, self.name)
+        return ""

@@ -23,7 +23,7 @@ _TO_TABS = bytes.maketrans(_CONTROLS, b"\t" * len(_CONTROLS))
 
 
 def local_name(element: Element) -> str:
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+    return tag.rpartition("}")[2] if isinstance(tag := element.tag, str) else ""
 
 
 def line_of(element: Element) -> int:

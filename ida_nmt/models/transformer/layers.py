@@ -102,8 +102,7 @@ class Attention(Sublayer):
 
     def split(self, x: Tensor, side: Packed, parts: int) -> tuple[Tensor, ...]:
         """Projections, each as [heads, sentences, longest, head width]."""
-        # These shapes change with every batch, and on a CPU each new bf16 shape compiles and caches a kernel.
-        padded = side.pad(x.float() if x.device.type == "cpu" else x, parts * self.config.heads)
+        padded = side.pad(x, parts * self.config.heads)
         return padded.chunk(parts) if parts > 1 else (padded,)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor, side: Packed) -> Tensor:
@@ -143,6 +142,7 @@ class FeedForward(Sublayer):
 
     def transform(self, x: Tensor) -> Tensor:
         rate = self.config.activation_dropout * self.training
+        x = x.to(self.compute.dtype)
         hidden = self.up(x)
         if self.config.activation == "relu" and self.gate is None:
             cells = active_units(hidden)

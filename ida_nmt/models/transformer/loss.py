@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from ida_nmt.models.transformer.packing import Ids
 
 # Rows per matrix product: enough to keep it efficient.
 _PRODUCT_ROWS = {torch.float32: 512, torch.bfloat16: 2048}
 # Rows per softmax on a CPU: few enough to stay in cache.
-_CPU_SOFTMAX_ROWS = 16
+_CPU_SOFTMAX_ROWS = 32
+_SMALLEST = torch.finfo(torch.float32).tiny
 
 
 class Targets(NamedTuple):
@@ -27,26 +29,28 @@ class Targets(NamedTuple):
         return cls(ids, torch.ones(ids.shape, device=device))
 
 
-def _loss_to_gradient(logits: Tensor, ids: Tensor, weights: Tensor, smoothing: float, banned: int | None) -> Tensor:
-    """Returns the summed loss, and overwrites `logits` with its gradient, softmax minus the target."""
+def _loss_to_gradient(logits: Tensor, ids: Tensor, shares: Tensor, smoothing: float, banned: int | None) -> Tensor:
+    """Returns each row's loss, and overwrites `logits` with its gradient, softmax minus the target.
+
+    The `shares` of a row add up to 1.
+    """
+    scores, spread = logits.gather(1, ids).float(), smoothing / (logits.shape[1] - (banned is not None))
+    expected = (scores * shares).sum(1) * (1 - smoothing)
+    if smoothing:
+        expected += spread * (logits.sum(1).float() - (0 if banned is None else logits[:, banned].float()))
     if banned is not None:
         logits[:, banned] = -torch.inf
-    log_probs = logits.log_softmax(-1, dtype=torch.float32)
-    loss = (log_probs.gather(1, ids) * weights).sum() * (smoothing - 1)
-    row_weights = weights.sum(1, keepdim=True)
-    if banned is not None:
-        log_probs[:, banned] = 0
-    spread = smoothing / (logits.shape[1] - (banned is not None))
-    if smoothing:
-        loss -= spread * (log_probs.sum(1, keepdim=True) * row_weights).sum()
-    gradient = torch.exp(log_probs, out=logits if logits.dtype == log_probs.dtype else log_probs)
+    gradient = logits.softmax(-1, dtype=torch.float32)
+    # One token's score and probability give the log of the softmax's divisor, without a pass over the row.
+    # The floor caps the loss of a token at 87, and does not touch its gradient.
+    log_divisor = scores[:, 0] - gradient.gather(1, ids[:, :1])[:, 0].clamp(min=_SMALLEST).log()
     if smoothing:
         gradient -= spread
-    gradient.mul_(row_weights).scatter_add_(1, ids, weights * (smoothing - 1))
+    gradient.scatter_add_(1, ids, shares * (smoothing - 1))
     if banned is not None:
         gradient[:, banned] = 0
     logits.copy_(gradient)
-    return loss
+    return log_divisor - expected
 
 
 class OutputLoss(torch.autograd.Function):
@@ -67,8 +71,12 @@ class OutputLoss(torch.autograd.Function):
     ) -> Tensor:
         weight = weight.to(states.dtype)
         bias = None if bias is None else bias.to(states.dtype)
-        loss = states.new_zeros((), dtype=torch.float32)
-        grad_states = torch.empty_like(states)
+        # A row's weight scales its state and that state's gradient, which are far shorter than its logits.
+        counts = targets.weights.sum(1, keepdim=True)
+        shares = targets.weights / counts.clamp(min=_SMALLEST)
+        scale = F.pad(counts, (0, 0, 0, len(states) - len(counts)))
+        weighted, grad_states = (states * scale).to(states.dtype), torch.empty_like(states)
+        losses: list[Tensor] = []
         grad_weight: Tensor | None = None
         chunk = _PRODUCT_ROWS[states.dtype]
         block = _CPU_SOFTMAX_ROWS if states.device.type == "cpu" else 512
@@ -76,25 +84,24 @@ class OutputLoss(torch.autograd.Function):
         for start in range(0, len(states), chunk):
             rows = slice(start, start + chunk)
             logits = torch.mm(states[rows], weight.T, out=buffer[: len(states[rows])])  # [chunk, vocabulary]
-            if bias is not None:
-                logits += bias
-            real = len(targets.ids[rows])
-            blocks = (tensor.split(block) for tensor in (logits[:real], targets.ids[rows], targets.weights[rows]))
-            for some_logits, ids, weights in zip(*blocks, strict=True):
-                loss += _loss_to_gradient(some_logits, ids, weights, smoothing, banned)
-            logits[real:] = 0
+            real = len(shares[rows])
+            blocks = (tensor.split(block) for tensor in (logits[:real], targets.ids[rows], shares[rows]))
+            for some, ids, some_shares in zip(*blocks, strict=True):
+                scores = some if bias is None else some.add_(bias)
+                losses.append(_loss_to_gradient(scores, ids, some_shares, smoothing, banned))
             torch.mm(logits, weight, out=grad_states[rows])
             if grad_weight is None:
-                grad_weight = (logits.T @ states[rows]).float()
-            elif logits.dtype == grad_weight.dtype:
-                grad_weight.addmm_(logits.T, states[rows])
+                grad_weight = logits.T @ weighted[rows]
+            elif logits.dtype == torch.float32:
+                grad_weight.addmm_(logits.T, weighted[rows])
             else:
-                grad_weight += logits.T @ states[rows]
-        ctx.gradients = grad_states, grad_weight
-        return loss
+                grad_weight = grad_weight.float().add_(logits.T @ weighted[rows])
+        assert grad_weight is not None
+        ctx.gradients = grad_states, scale, grad_weight.float()
+        return torch.cat(losses) @ counts[:, 0]
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        grad_states, grad_weight = ctx.gradients
+        grad_states, scale, grad_weight = ctx.gradients
         del ctx.gradients  # lets autograd take over the buffers without copying them
-        return grad_states.mul_(grad), grad_weight.mul_(grad), None, None, None, None
+        return grad_states.mul_(scale * grad), grad_weight.mul_(grad), None, None, None, None

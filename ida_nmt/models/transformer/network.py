@@ -15,8 +15,8 @@ from ida_nmt.models.transformer.loss import OutputLoss, Targets
 from ida_nmt.models.transformer.packing import Ids, Packed
 from ida_nmt.models.transformer.positions import relative_buckets, sinusoids
 
-# bf16 kernels are compiled and cached per shape, so row counts are rounded up to keep the shapes few.
-_ROW_MULTIPLE = {torch.float32: 1, torch.bfloat16: 64}
+# A CPU's kernels are compiled and cached per shape, so row counts are rounded up to keep the shapes few.
+_ROW_MULTIPLE = 32
 
 
 class Example(NamedTuple):
@@ -147,7 +147,7 @@ class Transformer(nn.Module):
 
     def final_states(self, batch: Sequence[Example]) -> Tensor:
         """[target tokens and some filler, width]"""
-        shape = self.output_weight.device, _ROW_MULTIPLE[self.compute.dtype]
+        shape = self.output_weight.device, _ROW_MULTIPLE
         source = Packed([example.source for example in batch], *shape)
         target = Packed([np.append(self.config.start_id, example.target)[:-1] for example in batch], *shape)
         encoded = self.encoder(self._embed(source, self.source_embedding), source)

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 # The share of active units above which dense CPU products win.
-_BREAK_EVEN = {torch.float32: 0.14, torch.bfloat16: 0.07}
+_BREAK_EVEN = {torch.float32: 0.14, torch.bfloat16: 0.09}
 
 
 def active_units(hidden: Tensor) -> Tensor | None:
@@ -36,7 +36,12 @@ def _starts(lines: Tensor, count: int) -> Tensor:
 def _product(starts: Tensor, columns: Tensor, values: Tensor, dense: Tensor) -> Tensor:
     """A compressed-row sparse matrix times a dense one. The bag kernel beats `torch.sparse` at this."""
     return embedding_bag(
-        columns, dense.detach(), starts, mode="sum", per_sample_weights=values, include_last_offset=True
+        columns,
+        dense.detach().to(values.dtype),
+        starts,
+        mode="sum",
+        per_sample_weights=values,
+        include_last_offset=True,
     )
 
 
@@ -56,29 +61,30 @@ class SparseReluBlock(torch.autograd.Function):
     ) -> Tensor:
         rows = cells // hidden.shape[1]
         units = cells - rows * hidden.shape[1]
-        values = hidden.flatten().index_select(0, cells).float().mul_(scale)
+        values = hidden.flatten().index_select(0, cells)
         starts = _starts(rows, len(x))
         unit_outputs = down.T.contiguous()  # [units, width]
         ctx.save_for_backward(x, up, unit_outputs, rows, units, values, starts)
         ctx.scale, ctx.has_bias = scale, up_bias is not None
-        return _product(starts, units, values, unit_outputs)
+        return _product(starts, units, values, unit_outputs).float().mul_(scale)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, up, unit_outputs, rows, units, values, starts = ctx.saved_tensors
-        grad = grad.contiguous()
+        grad = grad * ctx.scale
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"
-            pattern = torch.sparse_csr_tensor(starts, units, values, (len(x), len(up)), check_invariants=False)
-        grad_hidden = torch.sparse.sampled_addmm(pattern, grad, unit_outputs.T, beta=0, alpha=ctx.scale).values()
+            pattern = torch.sparse_csr_tensor(starts, units, values.float(), (len(x), len(up)), check_invariants=False)
+        grad_hidden = torch.sparse.sampled_addmm(pattern, grad, unit_outputs.T, beta=0).values()
+        rounded = grad_hidden.to(values.dtype)
 
         # The weights' gradients need the same cells sorted by unit.
         sorted_units, order = units.int().sort(stable=True)
         by_unit = _starts(sorted_units, len(up)), rows.index_select(0, order)
         return (
-            _product(starts, units, grad_hidden, up),
-            _product(*by_unit, grad_hidden.index_select(0, order), x),
+            _product(starts, units, rounded, up),
+            _product(*by_unit, rounded.index_select(0, order), x),
             torch.zeros(len(up)).index_add_(0, units, grad_hidden) if ctx.has_bias else None,
-            _product(*by_unit, values.index_select(0, order), grad).T,
+            _product(*by_unit, values.index_select(0, order), grad).float().T,
             None,
             None,
             None,

@@ -14,7 +14,6 @@ from processes import Measured
 
 T5 = "google-t5/t5-small"
 LANGUAGES = {"source_lang": "en", "target_lang": "de"}
-# All that no code was tuned on.
 CORPORA = "law", "emea", "ted", "tanzil", "chat", "news"
 Pairs = list[tuple[str, str]]
 

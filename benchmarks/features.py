@@ -77,7 +77,7 @@ def adapt(bench: Bench, size: int) -> Job:
 
 def sweep(bench: Bench, size: int) -> Job:
     options = {"mix_ratio": "0,1", "max_steps": size, "max_forgetting": "off", "carry_fisher": False, "test": False}
-    return Job(adapting(bench), (), options)
+    return Job(adapting(bench), (), options | {"checkpoint_interval": size})
 
 
 def evaluate(bench: Bench, size: int) -> Job:
@@ -135,15 +135,15 @@ def timed(make: Callable[[Bench, int], Job], sizes: tuple[int, ...], unit: str, 
 
 FEATURES = [
     (init, 10_000, "pairs"),
-    (extract, 50_000, "TMX units"),
-    (filter_, 30_000, "pairs"),
-    (prepare, 10_000, "pairs"),
+    (extract, 30_000, "TMX units"),
+    (filter_, 25_000, "pairs"),
+    (prepare, 7000, "pairs"),
     (train, 10, "steps"),
-    (fisher, 5, "steps"),
-    (adapt, 3, "steps"),
+    (fisher, 4, "steps"),
+    (adapt, 2, "steps"),
     (sweep, 1, "steps in each of 2 runs"),
-    (evaluate, 40, "lines"),
-    (translate, 40, "lines"),
+    (evaluate, 30, "lines"),
+    (translate, 30, "lines"),
     (memory_run, 500, "pairs a domain"),
     (memory_predict, 500, "lines"),
     (memory_theorem, 5000, "trials"),

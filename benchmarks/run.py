@@ -4,7 +4,7 @@
     python benchmarks/run.py DATA
 
 DATA holds English-German corpora, as CORPUS/SPLIT.LANGUAGE.gz: law, emea, ted, tanzil, chat and news.
-It takes about 50 minutes on two cores. Results are kept in --results, and the same command goes on from there.
+It takes about an hour on two cores. Results are kept in --results, and the same command goes on from there.
 """
 
 import argparse

@@ -27,6 +27,12 @@ def encoded(pairs: list[tuple[str, str]]) -> list[dict]:
     return [dict(tokenizer(f"translate English to German: {source}", text_target=target)) for source, target in pairs]
 
 
+class Trainer(transformers.Seq2SeqTrainer):
+    def _get_eval_sampler(self, dataset: list[dict]) -> range:
+        """The dev set is sorted already, and grouping would shuffle it."""
+        return range(len(dataset))
+
+
 def score(outcome: transformers.EvalPrediction) -> dict[str, float]:
     lines = tokenizer.batch_decode(np.maximum(outcome.predictions, 0), skip_special_tokens=True)
     bleu = sacrebleu.corpus_bleu(lines, [[target for _, target in read("dev")]]).score
@@ -35,12 +41,12 @@ def score(outcome: transformers.EvalPrediction) -> dict[str, float]:
 
 
 with tempfile.TemporaryDirectory() as output:
-    training = {"learning_rate": 1e-3, "num_train_epochs": 4, "train_sampling_strategy": "group_by_length"}
+    training = {"learning_rate": 1e-3, "num_train_epochs": 3, "train_sampling_strategy": "group_by_length"}
     validation = {"eval_strategy": "epoch", "per_device_eval_batch_size": 64, "predict_with_generate": True}
     validation |= {"generation_num_beams": 1, "generation_max_length": 100, "save_total_limit": 1}
-    transformers.Seq2SeqTrainer(
+    Trainer(
         model=model,
-        args=arguments(output, "bf16", 64, save_strategy="epoch", **training, **validation),
+        args=arguments(output, "bf16", 48, save_strategy="epoch", **training, **validation),
         train_dataset=encoded(read("train")),
         eval_dataset=encoded(read("dev")),
         data_collator=transformers.DataCollatorForSeq2Seq(tokenizer, model),

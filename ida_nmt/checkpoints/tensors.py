@@ -1,9 +1,6 @@
 """Tensor files."""
 
-import errno
-import os
 import pickle
-import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +10,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from ida_nmt.workspace.errors import IdaError
+from ida_nmt.workspace.errors import IdaError, first_line
 
 Weights = Mapping[str, Tensor]
 
@@ -34,7 +31,5 @@ def write_tensors(path: Path, tensors: Weights) -> None:
     try:
         save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, path, {"format": "pt"})
     except SafetensorError as error:
-        number = re.search(r"os error (\d+)", str(error))
-        code = int(number[1]) if number else errno.EIO
-        raise OSError(code, os.strerror(code), str(path)) from error
+        raise IdaError(f"Cannot write {path} ({first_line(error)}). Free some disk space.") from error
     path.chmod(mode)

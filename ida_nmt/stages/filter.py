@@ -130,7 +130,7 @@ def _filter_corpus(project: Project, settings: FilterSettings) -> Result:
     paths = _output_files(settings.output, languages)
     if set(paths) & {path.resolve() for path in corpus_files(corpus, languages)}:
         raise UsageError(f"{settings.output} is the corpus itself. Choose another --output.")
-    with atomic_files(paths) as drafts:
+    with exclusive(settings.output), atomic_files(paths) as drafts:
         reports: list[FileReport] = []
         pairs = read_corpus(corpus, languages, reports)
         counts = write_filtered("corpus", pairs, settings.preset, languages, set(), drafts)

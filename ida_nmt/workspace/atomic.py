@@ -22,7 +22,7 @@ def _flush(path: Path) -> None:
 
 
 def _clear(scratch: Path) -> None:
-    for old in (scratch / _OLD).glob("*"):
+    for old in () if (scratch / _OLD).is_symlink() else (scratch / _OLD).glob("*"):
         if not (place := scratch.with_name(old.name)).exists():
             old.rename(place)
     shutil.rmtree(scratch, ignore_errors=True)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,7 +15,7 @@ Json = dict[str, Any]
 
 
 class _Entries(Json):
-    """A part of a manifest, which names its file when an entry is missing."""
+    """A manifest, which names its file when an entry is missing."""
 
     def __init__(self, path: Path, entries: Json) -> None:
         super().__init__(entries)
@@ -26,9 +25,9 @@ class _Entries(Json):
         raise DamagedError(self._path, f"it lacks '{key}'")
 
 
-def read_json(path: Path, object_hook: Callable[[Json], Json] | None = None) -> Json:
+def read_json(path: Path) -> Json:
     try:
-        content = json.loads(path.read_bytes(), object_hook=object_hook)
+        content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise DamagedError(path, str(error)) from None
     if not isinstance(content, dict):
@@ -56,7 +55,7 @@ def read_manifest(path: Path) -> Json | None:
     """What a stored result says of itself, or None if there is none."""
     if not path.is_file():
         return None
-    manifest = read_json(path, partial(_Entries, path))
+    manifest = _Entries(path, read_json(path))
     require_known_version(manifest.pop("format_version", None), path)
     return manifest
 

@@ -25,7 +25,11 @@ def active_units(hidden: Tensor) -> Tensor | None:
     positive = as_integers.numpy() > 0
     if np.count_nonzero(positive) > _BREAK_EVEN[hidden.dtype] * hidden.numel():
         return None
-    return torch.from_numpy(np.flatnonzero(positive))
+    # numpy searches a dense mask far faster than a sparse one, so the groups of eight without a hit go first.
+    groups = np.packbits(positive)
+    hit = np.flatnonzero(groups != 0)
+    within = np.flatnonzero(np.unpackbits(groups[hit]).view(bool))
+    return torch.from_numpy(hit[within >> 3] * 8 + (within & 7))
 
 
 def _starts(lines: Tensor, count: int) -> Tensor:

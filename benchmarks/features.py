@@ -76,7 +76,7 @@ def adapt(bench: Bench, size: int) -> Job:
 
 
 def sweep(bench: Bench, size: int) -> Job:
-    options = {"mix_ratio": "0,1", "max_steps": size, "max_forgetting": "off", "carry_fisher": False, "test": False}
+    options = {"mix_ratio": "0,1", "max_steps": size, "max_forgetting": "off", "carry_fisher": "false", "test": False}
     return Job(adapting(bench), (), options | {"checkpoint_interval": size})
 
 

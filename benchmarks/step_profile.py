@@ -1,6 +1,6 @@
 """Where the time of a training step goes, by torch operation: the least of several runs of one batch.
 
-    python benchmarks/step_profile.py MODEL PREFIX    # English to German, with dropout 0.1 and EWC, in bf16
+python benchmarks/step_profile.py MODEL PREFIX    # English to German, with dropout 0.1 and EWC, in bf16
 """
 
 import sys

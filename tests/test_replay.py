@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from ida_nmt.corpus.generic_text import generic_text
 from ida_nmt.corpus.pairs import text_key
 from ida_nmt.stages.replay import text_parts
 from ida_nmt.training import distillation
+from ida_nmt.training.store import read_events
 from ida_nmt.workspace.project import Project
 
 LAW = {"the": "le", "and": "et", "red": "rouge", "bread": "pain", "bird": "ecran", "eats": "ouvre"}
@@ -122,10 +124,14 @@ def test_one_customers_model_owes_nothing_to_another_and_holds_no_text(project, 
 
 
 def test_stopping_when_generic_quality_drops(project):
-    result = ida_nmt.adapt(
-        mix_ratio=0, ewc_lambda=0, stop_on_forgetting=True, max_forgetting=50, checkpoint_interval=2, patience=0
-    )
-    assert result["chosen"]["share"] == 1 and result["chosen"]["step"] < result["steps"] < 60
+    # With a warm-up, the model forgets by degrees, and some checkpoints come before the budget is spent.
+    plain = {"mix_ratio": 0, "ewc_lambda": 0, "warmup_steps": 30, "patience": 0}
+    with suppress(ida_nmt.NothingBetterError):  # whether one of those beats the base is chance
+        ida_nmt.adapt(stop_on_forgetting=True, max_forgetting=30, checkpoint_interval=2, **plain)
+    (metrics,) = Path("runs").glob("adapted*/metrics.jsonl")
+    base, *earlier, last = (event for event in read_events(metrics) if event["event"] == "validation")
+    assert earlier and last["step"] < 60 and {each["share"] for each in (*earlier, last)} == {1}
+    assert last["bleu"]["generic"] < base["bleu"]["generic"] - 30 <= min(each["bleu"]["generic"] for each in earlier)
 
 
 def test_balanced_subsampling(project):
